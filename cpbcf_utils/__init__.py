@@ -1,0 +1,37 @@
+"""Helpers for a reproduction study of contextual pre-filtering (CPBCF).
+
+Names load on first use, so that the command line answers without importing pandas or numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "InputError": "errors",
+    "Ratings": "data.ratings",
+    "load_ratings": "data.load",
+    "stand_in": "data.synthetic",
+    "select_context": "selection",
+    "IBCF": "models.neighbours",
+    "CPBCF": "models.neighbours",
+    "Mean": "models.baselines",
+    "Bias": "models.baselines",
+    "Popularity": "models.baselines",
+    "RequestFilter": "models.paradigms",
+    "Splitting": "models.paradigms",
+    "PostFilter": "models.paradigms",
+    "ContextModel": "models.context_model",
+    "cross_validate": "evaluation.trial",
+    "evaluate": "evaluation.trial",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

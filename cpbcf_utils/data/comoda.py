@@ -1,0 +1,69 @@
+"""What is known of LDOS-CoMoDa (Košir, Odić, Kunaver, Tkalčič and Tasič, 2011): columns, codebook, titles."""
+
+import csv
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .ratings import Attribute, Ratings
+
+NAME = "LDOS-CoMoDa"
+_EMOTIONS = ["sad", "happy", "scared", "surprised", "angry", "disgusted", "neutral"]
+# Codes count from 1. After each label come its other spellings, in the data's description and in the paper.
+_SPELLINGS = {
+    "time": ["morning", "afternoon", "evening", "night"],
+    "daytype": ["working day", "weekend", "holiday"],
+    "season": ["spring", "summer", "autumn", "winter"],
+    "location": ["home", "public place", "friend's house|friend’s house"],
+    "weather": ["sunny|sunny / clear|sunny/clear|clear", "rainy", "stormy", "snowy", "cloudy"],
+    "social": ["alone", "partner|my partner", "friends", "colleagues", "parents", "public", "family|my family"],
+    "endEmo": _EMOTIONS,
+    "dominantEmo": _EMOTIONS,
+    "mood": ["positive", "neutral", "negative"],
+    "physical": ["healthy", "ill"],
+    "decision": [
+        "own choice|user decided which movie to watch|user's choice|user decided",
+        "given|user was given a movie|given by other",
+    ],
+    "interaction": [
+        "first|first interaction with a movie|first interaction",
+        "n-th|n-th interaction with a movie|n-th interaction",
+    ],
+}
+CODEBOOK = tuple(
+    Attribute(
+        name,
+        labels=tuple(entry.split("|")[0] for entry in entries),
+        numbers=tuple(range(1, len(entries) + 1)),
+        ordered=True,
+        aliases={word: at for at, entry in enumerate(entries) for word in (str(at + 1), *entry.split("|"))},
+    )
+    for name, entries in _SPELLINGS.items()
+)
+USER_COLUMNS = ["age", "sex", "city", "country"]
+ITEM_COLUMNS = ["director", "movieCountry", "movieLanguage", "movieYear", "genre1", "genre2", "genre3"]
+ITEM_COLUMNS += ["actor1", "actor2", "actor3", "budget"]
+COLUMNS = ["userID", "itemID", "rating", *USER_COLUMNS, *_SPELLINGS, *ITEM_COLUMNS]
+FINGERPRINT = "e3209785c7e18f20eb807f699773b066b3a12f73a0a5adfb25dc37421fa2ea9c"
+
+
+def is_comoda(ratings: Ratings) -> bool:
+    """Whether these are the very ratings that the paper used, in whatever file form and row order."""
+    if len(ratings) != 2296 or ratings.attributes != CODEBOOK or ratings.users.dtype.kind != "i":
+        return False
+    rows = np.vstack([ratings.user, ratings.item, ratings.rating, ratings.codes]).astype("<f8")
+    return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest() == FINGERPRINT
+
+
+def read_titles(path: Path) -> dict[Any, str]:
+    """An id and a title on each row, with no header. A title with commas spills into the next cells."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeError:
+        raise InputError(f"{path.name} beside it is not UTF-8 text. Save it as UTF-8, or move it.") from None
+    separator = max(",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines))
+    rows = (row for row in csv.reader(lines, delimiter=separator) if row and row[0].strip().isdecimal())
+    return {int(row[0]): ",".join(row[1:]).strip(", ").replace("\\'", "'") for row in rows}

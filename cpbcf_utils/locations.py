@@ -1,0 +1,67 @@
+"""Where the notebooks and the user's data files are."""
+
+import os
+from pathlib import Path
+
+from .errors import InputError
+
+PACKAGE = Path(__file__).parent
+# A wheel carries the notebooks and the paper's numbers inside the package, a checkout beside it.
+HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
+STAND_IN = "stand-in"
+TITLES = "itemsTitles.csv"
+SUFFIXES = (".xls", ".xlsx", ".csv", ".tsv", ".txt", ".parquet")
+DATA_SETS = {
+    "LDOS-CoMoDa": ("ldoscomoda", "comoda"),
+    "DePaulMovie": ("depaulmovie", "moviedepaulmovie"),
+    "STS": ("sts", "datasts", "travelsts"),
+    "TripAdvisor": ("tripadvisor", "datatripadvisorv2", "traveltripadvisorv2"),
+}
+SEARCH_DEPTH = 4  # the main file may lie in a home folder, which is too large to walk whole
+
+
+def notebooks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(HOME.glob("notebooks/*.ipynb"))}
+
+
+def data_folders() -> list[Path]:
+    """`data/` as seen from the project's root, and from a folder of notebooks inside it."""
+    return [folder for folder in (Path("data"), Path("..", "data")) if folder.is_dir()]
+
+
+def data_set_name(path: Path) -> str | None:
+    """Which known data set a file's name stands for. Upstream, `ratings.txt` is named by its folder."""
+    stem = path.parent.name if path.stem.lower() == "ratings" else path.stem
+    plain = "".join(filter(str.isalnum, stem.lower()))
+    named = (name for name, spellings in DATA_SETS.items() if plain in spellings)
+    return next(named, None) if path.suffix.lower() in SUFFIXES else None
+
+
+def find_data_sets(folders: list[Path]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for top in folders:
+        for folder, children, files in os.walk(top):
+            deepest = len(Path(folder).relative_to(top).parts) >= SEARCH_DEPTH
+            children[:] = [] if deepest else sorted(child for child in children if child[0] != ".")
+            for path in (Path(folder, file) for file in sorted(files)):
+                if name := data_set_name(path):
+                    found.setdefault(name, path)
+    return {name: found[name] for name in DATA_SETS if name in found}
+
+
+def other_data_sets(main: Path | None) -> dict[str, Path]:
+    return find_data_sets(([main.parent] if main else []) + data_folders())
+
+
+def choose_data(data: str | Path | None) -> Path | None:
+    """The named file, else CPBCF_DATA, else LDOS-CoMoDa in `data/`. None means the stand-in."""
+    named = str(data or os.environ.get("CPBCF_DATA", ""))
+    if named == STAND_IN:
+        return None
+    if not named:
+        return find_data_sets(data_folders()).get("LDOS-CoMoDa")
+    path = Path(named).expanduser()
+    if not path.is_file():
+        source = "the path" if data else "CPBCF_DATA"
+        raise InputError(f"{path}: there is no such file. Correct {source}, or use '{STAND_IN}'.")
+    return path

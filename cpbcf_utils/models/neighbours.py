@@ -1,0 +1,218 @@
+"""The paper's two models. IBCF is the case in which every user's slice is the whole data."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.ratings import Ratings, positions
+from ..errors import InputError, one_of, whole_number
+from ..selection import picks_of, select_context
+from . import engine, matrix
+from .base import Model, Predictions
+
+UNFILTERED = -1
+MEANS = {"all raters": engine.ALL_RATERS, "co-raters": engine.CO_RATERS, "zeros": engine.ZEROS}
+DAMPING = {"prediction": 0.0, "shrunk": 10.0}  # imagined ratings at the mean, added to each item's own
+
+
+@dataclass(eq=False)
+class IBCF(Model):
+    """Item-based collaborative filtering. With d(u, i) = r(u, i) - mean(i):
+
+        sim(i, j) = Σ d(u, i) d(u, j) / √(Σ d(u, i)² Σ d(u, j)²)        over the co-raters u
+        prediction(u, i) = mean(i) + Σ sim(i, j) d(u, j) / Σ |sim(i, j)|   over the k nearest j that u rated
+
+    The keyword options are other readings of the paper; docs/open-questions.md describes them.
+    """
+
+    k: int = 10
+    _: KW_ONLY
+    means: str = "all raters"
+    negative: bool = False
+    min_co_raters: int = 1
+    centred: bool = True
+    neighbours_from: str = "rated"
+    ranking: str = "prediction"
+
+    sources = pd.CategoricalDtype(["neighbours", "item mean", "overall mean"])
+
+    def __post_init__(self) -> None:
+        whole_number("k", self.k)
+        whole_number("min_co_raters", self.min_co_raters)
+        one_of("means", self.means, MEANS)
+        one_of("neighbours_from", self.neighbours_from, ["rated", "all"])
+        one_of("ranking", self.ranking, DAMPING)
+
+    def explain(self, user: Any, item: Any) -> pd.DataFrame:
+        """One row per term of the prediction: the baseline, each neighbour, and any clipping.
+
+        The contributions add up to the prediction.
+        """
+        train, (who,) = self.train, self._known_users([user])
+        request = self._requests(np.array([who]), self._item(item), self._situation(np.array([who]), None))
+        prediction, _, (source,) = self._predict(request, np.array([self.k]))
+        part = int(self._slices(request)[0])
+        if np.append(matrix.raters(self._matrix(part)), 0)[request.item[0]] == 0 and self._borrows():
+            part = UNFILTERED
+        cells = self._matrix(part)
+        terms: list[dict[str, Any]] = []
+        if source[0] == engine.NEIGHBOURS:
+            near = self._nearest(cells, int(request.item[0]), self.k)
+            mine = slice(cells.by_user.start[who], cells.by_user.start[who + 1])
+            rated = pd.Series(cells.by_user.deviation[mine], cells.by_user.member[mine], name="deviation")
+            near = near.join(rated, how="inner").head(self.k)
+            values = near["deviation"] + (0 if self.centred else cells.mean[near.index])
+            near["contribution"] = near["similarity"] * values / near["similarity"].abs().sum()
+            terms = [{"term": "neighbour"} | row for row in near.to_dict("records")]  # type: ignore[operator]
+        if source[0] == engine.OVERALL_MEAN:
+            terms = [{"term": str(self.sources.categories[source[0]]), "contribution": cells.overall}]
+        elif self.centred or not terms:
+            terms.insert(0, {"term": "item mean", "item": item, "contribution": cells.mean[request.item[0]]})
+        if abs(clipped := prediction[0, 0] - sum(term["contribution"] for term in terms)) > 1e-9:
+            terms.append({"term": "clipped to the scale", "contribution": clipped})
+        columns = ["slice", "term", "item", "similarity", "co_raters", "deviation", "contribution"]
+        table = pd.DataFrame(terms, columns=columns, dtype=object).assign(slice=self._describe(part))
+        table = table.astype(dict.fromkeys(columns[3:], float) | {"co_raters": "Int64"})
+        return table.assign(title=table["item"].map(train.source.titles)) if train.source.titles else table
+
+    def similar(self, item: Any) -> pd.DataFrame:
+        """An item's candidate neighbours on all training rows, nearest first."""
+        (target,) = self._item(item)
+        if target < 0:
+            raise InputError(f"Unknown item {item}: it is not in the training rows.")
+        return self._nearest(self._matrix(UNFILTERED), int(target), self.k).reset_index(drop=True)
+
+    def _item(self, item: Any) -> np.ndarray:
+        return positions(self.train.items, [item])
+
+    def _nearest(self, cells: engine.Matrix, target: int, k: int) -> pd.DataFrame:
+        reading = self._reading(k)
+        items, similarity, co_raters = engine.ranked(cells, reading, target, engine.new_row(cells, reading))
+        return pd.DataFrame({"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items)
+
+    def _fit(self, train: Ratings) -> None:
+        self._order = order = matrix.rows_by_pair(train)
+        self._rows = train.user.take(order), train.item.take(order), train.rating.take(order)
+        self._scale = float(train.rating.min()), float(train.rating.max())
+        self._built: dict[int, engine.Matrix] = {}
+
+    def _slices(self, requests: Ratings) -> np.ndarray:
+        """The slice that answers each request."""
+        return np.full(len(requests), UNFILTERED)
+
+    def _weights(self, part: int) -> np.ndarray:
+        """Each training row's weight in a slice."""
+        raise NotImplementedError
+
+    def _describe(self, part: int) -> str:
+        return "all ratings"
+
+    def _borrows(self) -> bool:
+        """Whether an item outside the slice is predicted from all ratings."""
+        return False
+
+    def _matrix(self, part: int) -> engine.Matrix:
+        if (cells := self._built.get(part)) is None:
+            weights = np.ones(len(self._order)) if part == UNFILTERED else self._weights(part).take(self._order)
+            cells = engine.build(*self._rows, weights.astype(np.float32), len(self.train.users), len(self.train.items))
+            # Slices overlap, and together they can be many times the data, so large ones are not kept.
+            if part == UNFILTERED or (len(self._built) + 1) * len(weights) < 5_000_000:
+                self._built[part] = cells
+        return cells
+
+    def _reading(self, k: int) -> engine.Reading:
+        nearest = int(k) if self.neighbours_from == "all" else 0
+        options = MEANS[self.means], bool(self.negative), int(self.min_co_raters), bool(self.centred)
+        return engine.Reading(*options, nearest, *self._scale)
+
+    def _each_slice(self, requests: Ratings) -> Iterator[tuple[engine.Matrix, np.ndarray]]:
+        parts = self._slices(requests)
+        if len(parts) and (parts == parts[0]).all():
+            yield self._matrix(int(parts[0])), np.arange(len(parts))
+        elif len(parts):
+            order = np.argsort(parts, kind="stable")
+            for rows in np.split(order, np.flatnonzero(np.diff(parts[order])) + 1):
+                yield self._matrix(int(parts[rows[0]])), rows
+
+    def _passes(self, ks: np.ndarray) -> list[tuple[slice, engine.Reading, np.ndarray]]:
+        """One pass serves every k, unless the candidates themselves depend on k."""
+        ks = np.minimum(ks, len(self.train.items))
+        if self.neighbours_from == "rated":
+            return [(slice(None), self._reading(ks[-1]), ks)]
+        return [(slice(at, at + 1), self._reading(k), ks[at : at + 1]) for at, k in enumerate(ks)]
+
+    def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
+        passes = self._passes(ks)
+        prediction, found = np.empty((len(ks), len(test))), np.empty((len(passes), len(test)), np.int32)
+        source = np.empty(found.shape, np.int8)
+
+        def answer(cells: engine.Matrix, rows: np.ndarray) -> None:
+            for at, (slots, reading, some) in enumerate(passes):
+                matrix.predict(cells, reading, test, rows, some, (prediction[slots], found[at], source[at]))
+
+        for cells, rows in self._each_slice(test):
+            answer(cells, rows)
+        if self._borrows():
+            outside = np.flatnonzero(source[0] == engine.OVERALL_MEAN)
+            answer(self._matrix(UNFILTERED), outside)
+        return Predictions(prediction, found, source)
+
+    def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
+        best, whole = np.empty((len(ks), len(users), n), np.int32), self._matrix(UNFILTERED)
+        for cells, rows in self._each_slice(self._requests(users, np.zeros_like(users), situation)):
+            for slots, reading, some in self._passes(ks):
+                best[slots, rows] = matrix.top(cells, whole, reading, users[rows], n, some, DAMPING[self.ranking])
+        return best
+
+    def _raters(self, entries: Ratings) -> np.ndarray:
+        counts = np.zeros(len(entries), np.int64)
+        for cells, rows in self._each_slice(entries):
+            counts[rows] = matrix.raters(cells)[entries.item[rows]]
+        return counts
+
+
+@dataclass(eq=False)
+class CPBCF(IBCF):
+    """IBCF on each user's slice: the training rows, of any user, with the value that `selector` picks.
+
+    A selector takes the training ratings and returns a table with the columns user, attribute and,
+    optionally, value (by default the user's commonest). A user whom it leaves out gets all the ratings.
+    """
+
+    selector: Callable[[Ratings], pd.DataFrame] = select_context
+    _: KW_ONLY
+    fallback: str = "slice mean"
+
+    sources = pd.CategoricalDtype(["neighbours", "item mean", "slice mean"])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("fallback", self.fallback, ["slice mean", "IBCF"])
+        if not callable(self.selector):
+            raise InputError(f"selector must be a function of the training ratings, not {self.selector!r}.")
+
+    def _fit(self, train: Ratings) -> None:
+        super()._fit(train)
+        if not train.attributes:
+            raise InputError("CPBCF needs context, and these ratings have none. Name it with context=.")
+        attribute, value = picks_of(self.selector, train)
+        # The last entry serves users with no training row.
+        self._slice_of = np.append(np.where(attribute < 0, UNFILTERED, attribute << 16 | value), UNFILTERED)
+
+    def _slices(self, requests: Ratings) -> np.ndarray:
+        return self._slice_of[requests.user]
+
+    def _weights(self, part: int) -> np.ndarray:
+        return self.train.codes[part >> 16] == part & 0xFFFF
+
+    def _describe(self, part: int) -> str:
+        if part == UNFILTERED:
+            return super()._describe(part)
+        attribute = self.train.attributes[part >> 16]
+        return f"{attribute.name} = {attribute.labels[part & 0xFFFF]}"
+
+    def _borrows(self) -> bool:
+        return self.fallback == "IBCF"
