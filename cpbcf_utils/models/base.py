@@ -23,14 +23,14 @@ class Predictions(NamedTuple):
 class Model:
     """A subclass supplies `_fit` and `_predict`, which see users, items and context as positions."""
 
-    sources: ClassVar[pd.CategoricalDtype]
+    sources: pd.CategoricalDtype
     rates: ClassVar[bool] = True  # whether its predictions are worth scoring
     ranks: ClassVar[bool] = True  # and its lists
     k: int | None = None
     _train: Ratings | None = None
 
     def fit(self, train: Ratings) -> Self:
-        if not len(_checked(train)):
+        if not len(checked(train)):
             raise InputError("There are no training rows to fit on.")
         self._train = train
         self._fit(train)
@@ -45,7 +45,7 @@ class Model:
     def predict(self, test: Ratings, k: int | Iterable[int] | None = None) -> pd.DataFrame:
         """One row per test row, in order. With a list of k, the same for each k in turn, from one pass."""
         ks = whole_numbers("k", (self.k or 1) if k is None else k)
-        answers = self._predict(_checked(test).aligned_with(self.train), np.sort(ks))
+        answers = self._predict(checked(test).aligned_with(self.train), np.sort(ks))
         slots = np.searchsorted(np.sort(ks), ks)
         prediction, found, source = (part.take(slots, axis=0, mode="clip") for part in answers)
         table = {"k": np.repeat(ks, len(test))} if isinstance(k, Iterable) else {}
@@ -132,9 +132,7 @@ class Situated(Model):
         return ratings if self.after_viewing else ratings.before_viewing()
 
     def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
-        return self._with_given(usual_situation(self.train)[:, users], context)
-
-    def _with_given(self, codes: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
+        codes = usual_situation(self.train)[:, users]
         for name, value in (context or {}).items():
             at = self.train.attribute_position(name)
             attribute = self.train.attributes[at]
@@ -147,7 +145,7 @@ class Situated(Model):
         return codes
 
 
-def _checked(ratings: Any) -> Ratings:
+def checked(ratings: Any) -> Ratings:
     if not isinstance(ratings, Ratings):
         raise InputError(f"Expected ratings from load_ratings(...), not a {type(ratings).__name__}.")
     return ratings

@@ -50,10 +50,7 @@ class Popularity(Mean):
 
 
 class Bias(Mean):
-    """mean + b(user) + b(item), each bias shrunk toward zero by a weight learned from the training rows.
-
-    The weight is the noise variance over the variance of the true biases, both estimated by moments.
-    """
+    """mean + b(user) + b(item), each bias shrunk toward zero by a weight learned from the training rows."""
 
     ranks = True
 
@@ -62,11 +59,12 @@ class Bias(Mean):
         order = rows_by_pair(train)
         user, item, rest = train.user[order], train.item[order], train.rating[order] - self._mean
         for _ in range(8):
-            self._user = _shrunk_means(user, rest - self._item[item], len(self._user))
-            self._item = _shrunk_means(item, rest - self._user[user], len(self._item))
+            self._user = shrunk_means(user, rest - self._item[item], len(self._user))
+            self._item = shrunk_means(item, rest - self._user[user], len(self._item))
 
 
-def _shrunk_means(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+def shrunk_means(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """Each group's mean, pulled toward zero by noise variance / true variance, both estimated by moments."""
     counts, sums = np.bincount(group, minlength=size), np.bincount(group, values, size)
     groups, between = np.count_nonzero(counts), np.sum(sums**2 / np.maximum(counts, 1))
     if groups == len(values):  # with no repeat, bias and noise cannot be told apart

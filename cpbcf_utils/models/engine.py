@@ -13,7 +13,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
-NEIGHBOURS, ITEM_MEAN, OVERALL_MEAN = range(3)
+NEIGHBOURS, ITEM_MEAN, OVERALL_MEAN, BORROWED = range(4)
 ALL_RATERS, CO_RATERS, ZEROS = range(3)
 BILLION = 10**9
 

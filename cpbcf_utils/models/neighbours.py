@@ -1,6 +1,6 @@
 """The paper's two models. IBCF is the case in which every user's slice is the whole data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -53,24 +53,21 @@ class IBCF(Model):
         """
         train, (who,) = self.train, self._known_users([user])
         request = self._requests(np.array([who]), self._item(item), self._situation(np.array([who]), None))
-        prediction, _, (source,) = self._predict(request, np.array([self.k]))
-        part = int(self._slices(request)[0])
-        if np.append(matrix.raters(self._matrix(part)), 0)[request.item[0]] == 0 and self._borrows():
-            part = UNFILTERED
-        cells = self._matrix(part)
-        terms: list[dict[str, Any]] = []
-        if source[0] == engine.NEIGHBOURS:
-            near = self._nearest(cells, int(request.item[0]), self.k)
+        prediction, _, ((source,),) = self._predict(request, np.array([self.k]))
+        part = UNFILTERED if source == engine.BORROWED else int(self._slices(request)[0])
+        cells, target = self._matrix(part), int(request.item[0])
+        if target < 0 or not matrix.raters(cells)[target]:
+            term = "overall mean" if part == UNFILTERED else "slice mean"
+            terms: list[dict[Any, Any]] = [{"term": term, "contribution": cells.overall}]
+        else:
             mine = slice(cells.by_user.start[who], cells.by_user.start[who + 1])
             rated = pd.Series(cells.by_user.deviation[mine], cells.by_user.member[mine], name="deviation")
-            near = near.join(rated, how="inner").head(self.k)
+            near = self._nearest(cells, target).join(rated, how="inner").head(self.k)
             values = near["deviation"] + (0 if self.centred else cells.mean[near.index])
-            near["contribution"] = near["similarity"] * values / near["similarity"].abs().sum()
-            terms = [{"term": "neighbour"} | row for row in near.to_dict("records")]  # type: ignore[operator]
-        if source[0] == engine.OVERALL_MEAN:
-            terms = [{"term": str(self.sources.categories[source[0]]), "contribution": cells.overall}]
-        elif self.centred or not terms:
-            terms.insert(0, {"term": "item mean", "item": item, "contribution": cells.mean[request.item[0]]})
+            contribution = near["similarity"] * values / near["similarity"].abs().sum()
+            terms = near.assign(term="neighbour", contribution=contribution).to_dict("records")
+            if self.centred or not terms:
+                terms.insert(0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]})
         if abs(clipped := prediction[0, 0] - sum(term["contribution"] for term in terms)) > 1e-9:
             terms.append({"term": "clipped to the scale", "contribution": clipped})
         columns = ["slice", "term", "item", "similarity", "co_raters", "deviation", "contribution"]
@@ -83,13 +80,13 @@ class IBCF(Model):
         (target,) = self._item(item)
         if target < 0:
             raise InputError(f"Unknown item {item}: it is not in the training rows.")
-        return self._nearest(self._matrix(UNFILTERED), int(target), self.k).reset_index(drop=True)
+        return self._nearest(self._matrix(UNFILTERED), int(target)).reset_index(drop=True)
 
     def _item(self, item: Any) -> np.ndarray:
         return positions(self.train.items, [item])
 
-    def _nearest(self, cells: engine.Matrix, target: int, k: int) -> pd.DataFrame:
-        reading = self._reading(k)
+    def _nearest(self, cells: engine.Matrix, target: int) -> pd.DataFrame:
+        reading = self._reading(self.k)
         items, similarity, co_raters = engine.ranked(cells, reading, target, engine.new_row(cells, reading))
         return pd.DataFrame({"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items)
 
@@ -107,12 +104,14 @@ class IBCF(Model):
         """Each training row's weight in a slice."""
         raise NotImplementedError
 
-    def _describe(self, part: int) -> str:
-        return "all ratings"
+    def _conditions(self, part: int) -> list[tuple[int, int]]:
+        """The attributes and values that make a slice."""
+        raise NotImplementedError
 
-    def _borrows(self) -> bool:
-        """Whether an item outside the slice is predicted from all ratings."""
-        return False
+    def _describe(self, part: int) -> str:
+        conditions = [] if part == UNFILTERED else self._conditions(part)
+        named = ((self.train.attributes[at], code) for at, code in conditions)
+        return ", ".join(f"{attribute.name} = {attribute.labels[code]}" for attribute, code in named) or "all ratings"
 
     def _matrix(self, part: int) -> engine.Matrix:
         if (cells := self._built.get(part)) is None:
@@ -145,20 +144,16 @@ class IBCF(Model):
         return [(slice(at, at + 1), self._reading(k), ks[at : at + 1]) for at, k in enumerate(ks)]
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
+        shape = len(self._passes(ks)), len(test)
+        out = Predictions(np.empty((len(ks), len(test))), np.empty(shape, np.int32), np.empty(shape, np.int8))
+        self._answer(self._each_slice(test), test, ks, out)
+        return out
+
+    def _answer(self, parts: Iterable[tuple[engine.Matrix, np.ndarray]], test: Ratings, ks: np.ndarray, out: Predictions) -> None:
         passes = self._passes(ks)
-        prediction, found = np.empty((len(ks), len(test))), np.empty((len(passes), len(test)), np.int32)
-        source = np.empty(found.shape, np.int8)
-
-        def answer(cells: engine.Matrix, rows: np.ndarray) -> None:
+        for cells, rows in parts:
             for at, (slots, reading, some) in enumerate(passes):
-                matrix.predict(cells, reading, test, rows, some, (prediction[slots], found[at], source[at]))
-
-        for cells, rows in self._each_slice(test):
-            answer(cells, rows)
-        if self._borrows():
-            outside = np.flatnonzero(source[0] == engine.OVERALL_MEAN)
-            answer(self._matrix(UNFILTERED), outside)
-        return Predictions(prediction, found, source)
+                matrix.predict(cells, reading, test, rows, some, (out.prediction[slots], out.found[at], out.source[at]))
 
     def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
         best, whole = np.empty((len(ks), len(users), n), np.int32), self._matrix(UNFILTERED)
@@ -175,7 +170,29 @@ class IBCF(Model):
 
 
 @dataclass(eq=False)
-class CPBCF(IBCF):
+class Prefilter(IBCF):
+    """IBCF on a slice. An item outside the slice gets the slice's mean, or with `fallback="IBCF"` its prediction."""
+
+    _: KW_ONLY
+    fallback: str = "slice mean"
+
+    sources = pd.CategoricalDtype(["neighbours", "item mean", "slice mean", "IBCF"])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("fallback", self.fallback, ["slice mean", "IBCF"])
+
+    def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
+        out = super()._predict(test, ks)
+        if self.fallback == "IBCF":
+            outside = np.flatnonzero(out.source[0] == engine.OVERALL_MEAN)
+            self._answer([(self._matrix(UNFILTERED), outside)], test, ks, out)
+            out.source[:, outside] = engine.BORROWED
+        return out
+
+
+@dataclass(eq=False)
+class CPBCF(Prefilter):
     """IBCF on each user's slice: the training rows, of any user, with the value that `selector` picks.
 
     A selector takes the training ratings and returns a table with the columns user, attribute and,
@@ -183,14 +200,9 @@ class CPBCF(IBCF):
     """
 
     selector: Callable[[Ratings], pd.DataFrame] = select_context
-    _: KW_ONLY
-    fallback: str = "slice mean"
-
-    sources = pd.CategoricalDtype(["neighbours", "item mean", "slice mean"])
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("fallback", self.fallback, ["slice mean", "IBCF"])
         if not callable(self.selector):
             raise InputError(f"selector must be a function of the training ratings, not {self.selector!r}.")
 
@@ -208,11 +220,5 @@ class CPBCF(IBCF):
     def _weights(self, part: int) -> np.ndarray:
         return self.train.codes[part >> 16] == part & 0xFFFF
 
-    def _describe(self, part: int) -> str:
-        if part == UNFILTERED:
-            return super()._describe(part)
-        attribute = self.train.attributes[part >> 16]
-        return f"{attribute.name} = {attribute.labels[part & 0xFFFF]}"
-
-    def _borrows(self) -> bool:
-        return self.fallback == "IBCF"
+    def _conditions(self, part: int) -> list[tuple[int, int]]:
+        return [(part >> 16, part & 0xFFFF)]

@@ -1,0 +1,127 @@
+"""A Gibbs sampler for a linear mixed model with a low-rank term. ContextModel says what the groups are."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")
+PRIOR_SCALE, PRIOR_FREEDOM = 0.1, 3.0  # of each group's half-t prior, in standard deviations of the rating
+
+
+class Design(NamedTuple):
+    """Group g has the levels `group_start[g]:group_start[g + 1]`. Groups 0 and 1 are the users and the items.
+
+    Level l applies to `rows[level_start[l]:level_start[l + 1]]`. `owners[side, row]` is the row's level
+    in group `side`.
+    """
+
+    group_start: np.ndarray
+    level_start: np.ndarray
+    rows: np.ndarray
+    owners: np.ndarray
+
+
+class Posterior(NamedTuple):
+    intercept: float
+    effects: np.ndarray  # each level's mean
+    traced: np.ndarray  # draw × level, for the levels asked for
+    spreads: np.ndarray  # draw × group: the standard deviation of what the group adds to the rows
+    factors: np.ndarray  # user or item level × (draw, rank)
+
+
+@compiled
+def sample(
+    design: Design, target: np.ndarray, traced: np.ndarray, sweeps: int, rank: int, kept: int, rng: np.random.Generator
+) -> Posterior:
+    """Discard the first fifth of the sweeps, and keep the factors of `kept` of the others."""
+    group_start, level_start, rows, owners = design
+    groups, n, warm_up = len(group_start) - 1, len(target), sweeps // 5
+    draws = sweeps - warm_up
+    effects, means = np.zeros(group_start[-1], np.float32), np.zeros(group_start[-1], np.float32)
+    residual, added = target.copy(), np.zeros(n)
+    # A group's variance is stretch² × variance. The redundant stretch lets it reach and leave zero quickly.
+    stretch, variance = np.full(groups, PRIOR_SCALE), np.ones(groups)
+    factors, factor_variance = np.zeros((rank, group_start[2])), np.full(rank, 0.1)
+    traces, spreads = np.zeros((draws, len(traced))), np.zeros((draws, groups))
+    kept_factors = np.zeros((group_start[2], kept * rank), np.float32)
+    intercept, intercepts, noise = 0.0, 0.0, 1.0
+    for sweep in range(sweeps):
+        step = residual.sum() / n + rng.standard_normal() * np.sqrt(noise / n)
+        intercept += step
+        for row in range(n):
+            residual[row] -= step
+        for g in range(groups):
+            squares, shrinkage = 0.0, noise / (stretch[g] ** 2 * variance[g])
+            for level in range(group_start[g], group_start[g + 1]):
+                first, last, old = np.uint64(level_start[level]), np.uint64(level_start[level + 1]), effects[level]
+                total = float(last - first) * old
+                for at in range(first, last):
+                    total += residual[rows[at]]
+                share = 1 / (float(last - first) + shrinkage)
+                effects[level] = total * share + rng.standard_normal() * np.sqrt(noise * share)
+                new = float(effects[level])
+                for at in range(first, last):
+                    residual[rows[at]] -= new - old
+                    added[rows[at]] += new
+                squares += new * new
+                if sweep >= warm_up:
+                    means[level] += total * share / draws  # less noisy than the mean of the draws
+            levels = group_start[g + 1] - group_start[g]
+            variance[g] = (PRIOR_FREEDOM + squares / stretch[g] ** 2) / rng.chisquare(PRIOR_FREEDOM + levels)
+            sum_, own, cross = 0.0, 0.0, 0.0
+            for row in range(n):
+                sum_, own, cross = sum_ + added[row], own + added[row] ** 2, cross + added[row] * residual[row]
+            share = 1 / (own + noise * (stretch[g] / PRIOR_SCALE) ** 2)
+            factor = (own + cross) * share + rng.standard_normal() * np.sqrt(noise * share)
+            stretch[g] *= factor
+            for level in range(group_start[g], group_start[g + 1]):
+                effects[level] *= factor
+            for row in range(n):
+                residual[row] -= (factor - 1) * added[row]
+                added[row] = 0.0
+            if sweep >= warm_up:
+                spreads[sweep - warm_up, g] = abs(factor) * np.sqrt(max(own / n - (sum_ / n) ** 2, 0.0))
+        for dimension in range(rank):
+            values = factors[dimension]
+            for side in range(2):
+                prior, squares = factor_variance[dimension] if side == 0 else 1.0, 0.0
+                other = owners[1 - side]
+                for level in range(group_start[side], group_start[side + 1]):
+                    own, cross, mine = 0.0, 0.0, rows[level_start[level] : level_start[level + 1]]
+                    for row in mine:
+                        own, cross = own + values[other[row]] ** 2, cross + values[other[row]] * residual[row]
+                    share = 1 / (own + noise / prior)
+                    new = (cross + own * values[level]) * share + rng.standard_normal() * np.sqrt(noise * share)
+                    for row in mine:
+                        residual[row] -= (new - values[level]) * values[other[row]]
+                    values[level], squares = new, squares + new * new
+                if side == 0:
+                    factor_variance[dimension] = (PRIOR_SCALE**2 + squares) / rng.chisquare(1.0 + group_start[1])
+        squares = PRIOR_SCALE**2
+        for row in range(n):
+            squares += residual[row] ** 2
+        noise = squares / rng.chisquare(n + 1.0)
+        if sweep >= warm_up:
+            intercepts += intercept / draws
+            for at in range(len(traced)):
+                traces[sweep - warm_up, at] = effects[traced[at]]
+            first_column = (sweep - warm_up) * kept // draws * rank
+            if (sweep - warm_up + 1) * kept // draws * rank > first_column:
+                for level in range(group_start[2]):
+                    for dimension in range(rank):
+                        kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(kept)
+    return Posterior(intercepts, means, traces, spreads, kept_factors)
+
+
+@compiled
+def low_rank(factors: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+    """The mean product of the user's and the item's factors; zero where either is unknown."""
+    products = np.zeros(len(user))
+    for row in range(len(user)):
+        if user[row] >= 0 and item[row] >= 0:
+            mine, its, total = factors[user[row]], factors[item[row]], 0.0
+            for at in range(len(mine)):
+                total += mine[at] * its[at]
+            products[row] = total
+    return products
