@@ -1,6 +1,6 @@
 """Put the paper's numbers and the notebooks, without their outputs, into the wheel."""
 
-import json
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,14 @@ class Bundle(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
             return
+        sys.path.insert(0, self.root)
+        from cpbcf_utils.batch.copies import clean_notebook
+
         root, included = Path(self.root), build_data["force_include"]
         included[str(root / "data" / "paper.csv")] = "cpbcf_utils/bundled/data/paper.csv"
         for source in sorted(root.glob("notebooks/*.ipynb")):
-            notebook = json.loads(source.read_bytes())
-            for cell in notebook["cells"]:
-                if cell["cell_type"] == "code":
-                    cell.update(outputs=[], execution_count=None)
             clean = Path(self.scratch.name, source.name)
-            clean.write_text(json.dumps(notebook, indent=1), encoding="utf-8")
+            clean.write_text(clean_notebook(source), encoding="utf-8")
             included[str(clean)] = f"cpbcf_utils/bundled/notebooks/{source.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -8,6 +8,10 @@ from typing import Any
 class InputError(ValueError):
     """A file or an argument cannot be used. The message names the cause and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback."""
+        return [f"InputError: {self}"]
+
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) < 2**63:

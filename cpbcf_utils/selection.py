@@ -84,14 +84,19 @@ def picks_of(selector: Callable[[Ratings], pd.DataFrame], ratings: Ratings) -> t
 def _variances(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
     """(n Σx² - (Σx)²) / n², from whole numbers with one rounding, so that equal variances compare equal."""
     users = len(ratings.users)
-    variance, known = np.full((len(ratings.attributes), users), np.nan), np.zeros((len(ratings.attributes), users), int)
+    variance, known = (
+        np.full((len(ratings.attributes), users), np.nan),
+        np.zeros((len(ratings.attributes), users), int),
+    )
     user = ratings.user.astype(np.intp)
     for at, (attribute, codes) in enumerate(zip(ratings.attributes, ratings.codes)):
         low = min(attribute.numbers, default=0)
         numbers = [number - low for number in attribute.numbers]
         powers = np.array([(0, 0, 0)] + [(1, x, x * x) for x in numbers], object)
         if users * len(powers) <= max(8 * len(user), 10**6):
-            counts = np.bincount(user * len(powers) + (codes + 1), minlength=users * len(powers)).reshape(users, -1)
+            counts = np.bincount(user * len(powers) + (codes + 1), minlength=users * len(powers)).reshape(
+                users, -1
+            )
             exact_in_floats = (int(counts.max()) * len(powers) * max(numbers, default=0)) ** 2 < 2**53
             n, total, squares = (counts @ (powers.astype(np.int64) if exact_in_floats else powers)).T
         else:
@@ -122,8 +127,10 @@ def _commonest_values(ratings: Ratings, attribute: np.ndarray) -> np.ndarray:
 
 def _table(ratings: Ratings, attribute: np.ndarray, value: np.ndarray) -> pd.DataFrame:
     users = np.flatnonzero(np.bincount(ratings.user))
-    picks = [(None, None) if at < 0 else (ratings.attributes[at].name, ratings.attributes[at].labels[code])
-             for at, code in zip(attribute[users].tolist(), value[users].tolist())]
+    picks = [
+        (None, None) if at < 0 else (ratings.attributes[at].name, ratings.attributes[at].labels[code])
+        for at, code in zip(attribute[users].tolist(), value[users].tolist())
+    ]
     table = pd.DataFrame(picks, columns=["attribute", "value"], dtype=object)
     table.insert(0, "user", ratings.users[users])
     return table

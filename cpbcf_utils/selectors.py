@@ -62,7 +62,9 @@ def permutation_importance(ratings: Ratings, per_user: bool = True, seed: int = 
     ratings = ratings.before_viewing()
     rows = ratings.take(rows_by_pair(ratings, context=True))
     rng, group, users = np.random.default_rng(seed), _groups(rows, per_user), len(rows.users)
-    target = rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
+    target = (
+        rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
+    )
     first = np.cumsum([0] + [len(attribute.labels) + 1 for attribute in rows.attributes])
     column = group * first[-1] + first[:-1, None] + rows.codes + 1
     row_start = np.arange(len(rows) + 1) * len(column)
@@ -91,7 +93,9 @@ def _groups(ratings: Ratings, per_user: bool) -> np.ndarray:
     return ratings.user.astype(np.int64) * per_user
 
 
-def _counts(ratings: Ratings, group: np.ndarray, per: int = 1, weights: np.ndarray | None = None) -> Iterator[np.ndarray]:
+def _counts(
+    ratings: Ratings, group: np.ndarray, per: int = 1, weights: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
     """For each attribute, a table of groups × known values."""
     for attribute, codes in zip(ratings.attributes, ratings.codes):
         width = len(attribute.labels) + 1

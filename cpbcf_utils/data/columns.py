@@ -86,7 +86,9 @@ def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Col
         return column
     if column.values.dtype.kind in "iuf":
         numbers = column.values.astype(float)
-        numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = np.nan
+        numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = (
+            np.nan
+        )
         return _numbers(column, numbers)
     texts = [as_text(value) for value in column.values]
     keys = [None if key in markers else key for key in map(label_key, _ungrouped(texts))]

@@ -52,7 +52,9 @@ def find_context(
             options["date_formats"][name] = date_format
             for part in parts.values():
                 if len(np.unique(part.codes[part.codes >= 0])) > 1:
-                    taken = name_key(part.name) in map(name_key, [*columns, *(entry.name for entry, _ in coded)])
+                    taken = name_key(part.name) in map(
+                        name_key, [*columns, *(entry.name for entry, _ in coded)]
+                    )
                     attribute, codes = _code(part._replace(name=f"{name} {part.name}") if taken else part)
                     coded.append((replace(attribute, date_column=name), codes))
         else:
@@ -62,7 +64,9 @@ def find_context(
     return coded, role
 
 
-def context_like(attributes: tuple[Attribute, ...], columns: dict[str, pd.Series], options: dict[str, Any]) -> Coded:
+def context_like(
+    attributes: tuple[Attribute, ...], columns: dict[str, pd.Series], options: dict[str, Any]
+) -> Coded:
     """A test file's context in the training file's codes. A label that is new there gets the next code."""
     coded = []
     for attribute in attributes:
@@ -129,7 +133,9 @@ def _refuse_too_many(name: str, labels: int) -> None:
 def _refuse_unclear(column: Column, cells: pd.Series) -> None:
     refuse_unclear_text(cells)
     words = [] if column.numeric else [at for at, text in enumerate(column.values) if as_number(text) is None]
-    if 0 < len(words) < len(column.values) and all(label_key(column.values[at]) in LIKELY_MISSING for at in words):
+    if 0 < len(words) < len(column.values) and all(
+        label_key(column.values[at]) in LIKELY_MISSING for at in words
+    ):
         remedy = "If it means a missing value, declare it with --missing (in Python, missing=)."
         raise cell_error(cells, np.isin(column.codes, words), "stands among numbers", remedy)
 

@@ -102,5 +102,7 @@ def _from_text(
     for other in readings.values():
         if best != date_format and not other.hasnans and (differs := other != times).any():
             cause = "could have the day or the month first"
-            raise cell_error(cells, np.append(differs, False)[column.codes], cause, "Write dates as 2024-03-31.")
+            raise cell_error(
+                cells, np.append(differs, False)[column.codes], cause, "Write dates as 2024-03-31."
+            )
     return times.tz_convert(timezone) if convert else times, best

@@ -43,7 +43,9 @@ def read_table(path: Path, role_names: set[str], encoding: str | None) -> pd.Dat
     except Exception as error:  # each parser has exception types of its own
         if long_row := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
             cause = "row {1} has {2} cells, not {0}".format(*long_row.groups())
-            raise InputError(f"{cause}. Put quotation marks around a value that holds the separator.") from None
+            raise InputError(
+                f"{cause}. Put quotation marks around a value that holds the separator."
+            ) from None
         remedy = "Check the file and its quotation marks, or save it again as CSV."
         raise InputError(f"it cannot be read as a table ({str(error).strip()}). {remedy}") from None
 

@@ -56,7 +56,9 @@ def load_ratings(
         headers = role_names(named) | role_names(like.source.options["named"] if like else {})
         table = read_table(path, headers, encoding or (like.source.options["encoding"] if like else None))
         name = data_set_name(path)
-        ratings = _from_table(table, name if name not in (None, comoda.NAME) else path.name, named, options, relevant, like)
+        ratings = _from_table(
+            table, name if name not in (None, comoda.NAME) else path.name, named, options, relevant, like
+        )
         titles = path.with_name(TITLES)
         if like is None and has_comoda_columns(ratings.source.roles) and titles.is_file():
             return replace(ratings, source=replace(ratings.source, titles=comoda.read_titles(titles)))
@@ -90,7 +92,11 @@ def _from_table(
 ) -> Ratings:
     if like:
         present = set(map(name_key, table.columns))
-        inherited = {role: header for role, header in like.source.options["named"].items() if name_key(header) in present}
+        inherited = {
+            role: header
+            for role, header in like.source.options["named"].items()
+            if name_key(header) in present
+        }
         named = {role: named[role] or inherited.get(role) for role in USUAL_NAMES}
     main, columns = compact_table(table, named)
     (user, users), (item, items) = read_ids(main["user"]), read_ids(main["item"])
@@ -118,7 +124,9 @@ def _from_table(
     threshold = relevance_threshold(rating) if relevant is None else float(relevant)
     source = Source(str(name), threshold, rest, role, options, titles)
     ratings = Ratings(user, item, rating, codes, users, items, attributes, source)
-    return replace(ratings, source=replace(source, name=comoda.NAME)) if comoda.is_comoda(ratings) else ratings
+    return (
+        replace(ratings, source=replace(source, name=comoda.NAME)) if comoda.is_comoda(ratings) else ratings
+    )
 
 
 def relevance_threshold(rating: np.ndarray) -> float:

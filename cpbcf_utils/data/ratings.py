@@ -121,6 +121,12 @@ class Ratings:
             source_rows=rows if self.source_rows is None else self.source_rows[rows],
         )
 
+    def compact(self) -> "Ratings":
+        """The same rows, forgetting the users and items that have none of them."""
+        (users, user), (items, item) = (np.unique(ids, return_inverse=True) for ids in (self.user, self.item))
+        user, item = user.astype(np.int32), item.astype(np.int32)
+        return replace(self, user=user, item=item, users=self.users[users], items=self.items[items])
+
     def attribute_position(self, name: str) -> int:
         keys = [name_key(known) for known in self.context]
         if name_key(name) not in keys:

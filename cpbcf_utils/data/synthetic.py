@@ -16,9 +16,13 @@ from .ratings import Ratings
 NAME = "synthetic stand-in"
 HABIT, SHIFT = "location", "weather"
 GENRES = ["action", "animation", "comedy", "crime", "documentary", "drama", "horror", "romance"]
-_ADJECTIVES = "Amber Broken Crooked Distant Eleventh Frozen Gilded Hollow Idle Jade Kind Last Mute Narrow Open"
+_ADJECTIVES = (
+    "Amber Broken Crooked Distant Eleventh Frozen Gilded Hollow Idle Jade Kind Last Mute Narrow Open"
+)
 _ADJECTIVES += " Paper Quiet Rusty Salt Tin Unlit Velvet Winter Young"
-_NOUNS = "Anchor Balcony Compass Dune Engine Ferry Garden Harbour Island Junction Kite Lantern Meadow Notebook"
+_NOUNS = (
+    "Anchor Balcony Compass Dune Engine Ferry Garden Harbour Island Junction Kite Lantern Meadow Notebook"
+)
 _NOUNS += " Orchard Pier Quarry Railway Signal Tide Umbrella Valley Window Yard"
 
 
@@ -50,24 +54,41 @@ def stand_in() -> Ratings:
         felt = np.array([0, 6, 5, 7, 4, 2])[table["rating"]]
         table[emotion] = np.where(rng.random(rows) < 0.4, felt, table[emotion])
     context = [attribute.name for attribute in comoda.CODEBOOK]
-    table[context] = table[context].mask((rng.random((rows, 1)) < 0.02) | (rng.random((rows, 12)) < 0.025), -1)
+    table[context] = table[context].mask(
+        (rng.random((rows, 1)) < 0.02) | (rng.random((rows, 12)) < 0.025), -1
+    )
     ranges = [(18, 60), (1, 2), (1, 22), (1, 5)]
     for name, (low, high) in zip(comoda.USER_COLUMNS, ranges):
         table[name] = rng.integers(low, high + 1, users)[user]
-    ranges = [(1, 800), (1, 39), (1, 28), (1960, 2012), *[(1, len(GENRES))] * 3, *[(1, 2000)] * 3, (10**6, 10**8)]
+    ranges = [
+        (1, 800),
+        (1, 39),
+        (1, 28),
+        (1960, 2012),
+        *[(1, len(GENRES))] * 3,
+        *[(1, 2000)] * 3,
+        (10**6, 10**8),
+    ]
     for name, (low, high) in zip(comoda.ITEM_COLUMNS, ranges):
         table[name] = rng.integers(low, high + 1, items)[item]
     table["genre1"] = genre[item] + 1
 
     names = [f"The {first} {second}" for first in _ADJECTIVES.split() for second in _NOUNS.split()]
-    names = rng.permutation([name + sequel for sequel in ("", " II", " III") for name in names][:items]).tolist()
+    names = rng.permutation(
+        [name + sequel for sequel in ("", " II", " III") for name in names][:items]
+    ).tolist()
     titles = {at + 1: f"{names[at]} ({GENRES[genre[at]]})" for at in range(items)}
     ratings = load_ratings(table[comoda.COLUMNS])
     return replace(ratings, source=replace(ratings.source, name=NAME, titles=titles))
 
 
 def _rate(
-    user: np.ndarray, item: np.ndarray, merit: np.ndarray, habit: float, shift: float, rng: np.random.Generator
+    user: np.ndarray,
+    item: np.ndarray,
+    merit: np.ndarray,
+    habit: float,
+    shift: float,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     users, items, rows = user.max() + 1, len(merit), len(user)
     context = {entry.name: rng.integers(len(entry.labels), size=rows) for entry in comoda.CODEBOOK}

@@ -14,11 +14,19 @@ Sums = tuple[np.ndarray, np.ndarray]  # each user's numerator and denominator
 def _draws(users: int, seed: int) -> np.ndarray:
     """How often each user occurs in each resample. A standard error needs few resamples."""
     rng, resamples = np.random.default_rng(seed), int(np.clip(10**7 // users, 200, 2000))
-    return np.array([np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(resamples)], float)
+    return np.array(
+        [np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(resamples)], float
+    )
 
 
 def estimate(
-    metric: str, sums: Sums, minus: Sums | None = None, *, per_user: bool, seed: int | None, comparisons: int = 1
+    metric: str,
+    sums: Sums,
+    minus: Sums | None = None,
+    *,
+    per_user: bool,
+    seed: int | None,
+    comparisons: int = 1,
 ) -> dict[str, Any]:
     """A metric, or a paired difference. With a seed, also its 95% interval and the smallest detectable gain.
 

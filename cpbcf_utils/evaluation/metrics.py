@@ -8,7 +8,9 @@ METRICS = ("MAE", "RMSE", "Precision", "Recall", "F1", "NDCG", "Fallbacks")
 LIST_LENGTH = 10
 
 
-def terms(metric: str, rating: np.ndarray, prediction: np.ndarray, relevant: float, recommended: float) -> tuple[Any, Any]:
+def terms(
+    metric: str, rating: np.ndarray, prediction: np.ndarray, relevant: float, recommended: float
+) -> tuple[Any, Any]:
     """What each row adds to a metric's numerator and to its denominator (Equations 4 to 6, 8 and 9)."""
     if metric in ("MAE", "RMSE"):
         error = np.abs(prediction - rating)
@@ -26,7 +28,9 @@ def ratio(metric: str, numerator: Any, denominator: Any) -> Any:
     return np.sqrt(value) if metric == "RMSE" else value
 
 
-def score(rating: Any, prediction: Any, relevant: float = 4, recommended: float | None = None) -> dict[str, float]:
+def score(
+    rating: Any, prediction: Any, relevant: float = 4, recommended: float | None = None
+) -> dict[str, float]:
     """MAE, RMSE, precision, recall and F1, pooled over the rows."""
     rows = np.asarray(rating, float), np.asarray(prediction, float)
     thresholds = relevant, relevant if recommended is None else recommended

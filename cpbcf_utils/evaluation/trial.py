@@ -43,7 +43,13 @@ class Trial:
 
     def scores(self, metrics: Iterable[str] = METRICS, *, intervals: bool = True, **how: Any) -> pd.DataFrame:
         """model, k, metric, value, low, high. `how` takes `per_user`, `where` and `threshold`, as below."""
-        cases = [(name, k, metric) for name, run in self.runs.items() for k in run.ks for metric in metrics if metric in run.metrics]
+        cases = [
+            (name, k, metric)
+            for name, run in self.runs.items()
+            for k in run.ks
+            for metric in metrics
+            if metric in run.metrics
+        ]
         table = self._table(cases, None, self.seed if intervals else None, 1, **how)
         if intervals:
             table["high"] = table["high"].clip(upper=np.where(table["metric"].isin(METRICS[2:]), 1, np.inf))
@@ -61,7 +67,8 @@ class Trial:
         """Each model minus the baseline, with paired intervals that hold for all rows of the table together.
 
         `per_user` averages users' own scores, `where` (repeat × row) keeps some rows only, and `threshold`
-        replaces the rating from which an item is recommended. `comparisons` widens the family.
+        replaces the rating from which an item is recommended. `baseline_k` holds the baseline at one k, and
+        `comparisons` widens the family.
         """
         other, names = self.runs[baseline], [models] if isinstance(models, str) else models
         cases = [
@@ -81,6 +88,7 @@ class Trial:
         comparisons: int,
         per_user: bool = False,
         where: np.ndarray | None = None,
+        baseline_k: int | None = None,
         threshold: float | None = None,
     ) -> pd.DataFrame:
         present = np.bincount(self.test.user, minlength=len(self.lists)) > 0
@@ -105,7 +113,7 @@ class Trial:
             estimate(
                 metric,
                 sums(self.runs[name], k, metric),
-                sums(self.runs[baseline], k, metric) if baseline else None,
+                sums(self.runs[baseline], baseline_k or k, metric) if baseline else None,
                 per_user=per_user,
                 seed=seed,
                 comparisons=comparisons,
@@ -139,7 +147,10 @@ def evaluate(
     scored = checked(ratings if test is None else test)
     repeats, users = repeats if test is None else 1, len(scored.users)
     splits = _splits(ratings, test, seed, split, repeats)
-    runs = {name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists)) for name, model in models.items()}
+    runs = {
+        name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists))
+        for name, model in models.items()
+    }
     trial = Trial(scored, runs, np.zeros(users), seed)
     sampled = np.random.default_rng(seed).permutation(users) < (users if lists is True else lists)
     for repeat, train, rows in splits:
@@ -163,13 +174,19 @@ def evaluate(
 
 
 def cross_validate(
-    models: dict[str, Model], ratings: Ratings, k: int | Iterable[int] | None = None, seed: int = 0, **options: Any
+    models: dict[str, Model],
+    ratings: Ratings,
+    k: int | Iterable[int] | None = None,
+    seed: int = 0,
+    **options: Any,
 ) -> pd.DataFrame:
     """A tidy table: model, k (empty for baselines), metric, value. The options are those of `evaluate`."""
     return evaluate(models, ratings, k, seed, **options).scores(intervals=False)
 
 
-def _splits(ratings: Ratings, test: Ratings | None, seed: int, split: str, repeats: int) -> Iterator[tuple[int, Ratings, np.ndarray]]:
+def _splits(
+    ratings: Ratings, test: Ratings | None, seed: int, split: str, repeats: int
+) -> Iterator[tuple[int, Ratings, np.ndarray]]:
     if test is not None:
         return iter([(0, ratings, np.arange(len(test)))])
     folds = list(assign_folds(ratings, seed, split, repeats))

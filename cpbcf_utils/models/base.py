@@ -67,8 +67,13 @@ class Model:
         who, rank = np.nonzero(items >= 0)
         entries = self._requests(listed[who], items[who, rank], situation[:, who])
         (prediction,), (found,), (source,) = self._predict(entries, ks)
-        table = pd.DataFrame({"user": train.users[entries.user], "rank": rank + 1, "item": train.items[entries.item]})
-        table["prediction"], table["source"] = prediction, pd.Categorical.from_codes(source, dtype=self.sources)
+        table = pd.DataFrame(
+            {"user": train.users[entries.user], "rank": rank + 1, "item": train.items[entries.item]}
+        )
+        table["prediction"], table["source"] = (
+            prediction,
+            pd.Categorical.from_codes(source, dtype=self.sources),
+        )
         table["neighbours"], table["raters"] = found, self._raters(entries)
         if titles := train.source.titles:
             table["title"] = [titles.get(item, str(item)) for item in table["item"]]
@@ -99,14 +104,18 @@ class Model:
             rated = pairs[np.searchsorted(pairs[:-1], grid.pair)] == grid.pair
             loss = np.where(rated, np.inf, -self._scores(grid, ks).round(9)).reshape(-1, len(who), len(items))
             order = np.argsort(loss, kind="stable")[..., :n]
-            best[:, who, : len(items)] = np.where(np.take_along_axis(loss, order, 2) < np.inf, items[order], -1)
+            best[:, who, : len(items)] = np.where(
+                np.take_along_axis(loss, order, 2) < np.inf, items[order], -1
+            )
         return best
 
     def _requests(self, user: np.ndarray, item: np.ndarray, codes: np.ndarray) -> Ratings:
         """Rows that nobody has rated, so the file's other columns say nothing about them."""
         source = replace(self.train.source, rest={})
         unrated = np.full(len(user), np.nan)
-        return replace(self.train, user=user, item=item, rating=unrated, codes=codes, source=source, source_rows=None)
+        return replace(
+            self.train, user=user, item=item, rating=unrated, codes=codes, source=source, source_rows=None
+        )
 
     def _known_users(self, users: Any) -> np.ndarray:
         ids = list(users) if isinstance(users, Iterable) and not isinstance(users, str) else [users]
@@ -114,12 +123,16 @@ class Model:
         known = np.append(np.bincount(self.train.user, minlength=len(self.train.users)) > 0, False)[found]
         if not known.all():
             example = self.train.users[self.train.user[0]]
-            raise InputError(f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}.")
+            raise InputError(
+                f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}."
+            )
         return pd.unique(found)
 
     def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
         if context:
-            raise InputError(f"{type(self).__name__} does not use the situation of a request. Leave out context=.")
+            raise InputError(
+                f"{type(self).__name__} does not use the situation of a request. Leave out context=."
+            )
         return np.full((len(self.train.attributes), len(users)), -1, np.int16)
 
 
@@ -137,7 +150,9 @@ class Situated(Model):
             at = self.train.attribute_position(name)
             attribute = self.train.attributes[at]
             if attribute.name not in self._usable(self.train).context:
-                raise InputError(f"{attribute.name} is known only after viewing, so a request cannot give it.")
+                raise InputError(
+                    f"{attribute.name} is known only after viewing, so a request cannot give it."
+                )
             codes[at] = attribute.position(value)
             if attribute.position(value) < 0:
                 choices = ", ".join(map(str, attribute.labels))

@@ -24,11 +24,13 @@ class ContextModel(Situated):
 
     The groups are the user, the item, each attribute, each feature, and their crossings, such as
     user × attribute. A group's effects share one variance, learned from the training rows, so a group
-    that does not help shrinks to nothing and there is no setting to tune.
+    that does not help shrinks to nothing and there is no setting to tune. `context` and `features`
+    switch those groups off, to show what they add.
     """
 
     _: KW_ONLY
     after_viewing: bool = False
+    context: bool = True
     features: bool = True
     seed: int = 0
 
@@ -75,7 +77,7 @@ class ContextModel(Situated):
 
     def _fit(self, train: Ratings) -> None:
         rng = np.random.default_rng(whole_number("seed", self.seed, least=0))
-        self._used = [train.attribute_position(name) for name in self._usable(train).context]
+        self._used = [train.attribute_position(name) for name in self._usable(train).context if self.context]
         self._features = features_of(train) if self.features else []
         # The unused attributes have no say in the order either, or they would change the random draws.
         rows = train.take(rows_by_pair(self._usable(train), context=True))
@@ -83,7 +85,11 @@ class ContextModel(Situated):
         self._scale = rows.rating.min(), rows.rating.max()
         design = self._design(rows)
         self._first = dict(zip(self._keys, design.group_start))
-        traced = [first + np.arange(len(self._keys[name])) for name, first in self._first.items() if name[0] == "context"]
+        traced = [
+            first + np.arange(len(self._keys[name]))
+            for name, first in self._first.items()
+            if name[0] == "context"
+        ]
         # More rows pin the effects down in fewer sweeps; more users and items leave room for fewer draws.
         sweeps = int(np.clip(20_000_000 // len(rows), 200, 1000))
         kept = int(np.clip(3_000_000 // design.group_start[2], 4, 100))
@@ -107,15 +113,19 @@ class ContextModel(Situated):
                 members.append((known % len(rows)).astype(np.uint32))
         group_start = np.cumsum([0, *map(len, sizes)])
         level_start = np.concatenate([np.zeros(1, np.uint32), *sizes])
-        user, item = (np.searchsorted(self._keys["id", side], getattr(rows, side)) for side in ("user", "item"))
+        user, item = (
+            np.searchsorted(self._keys["id", side], getattr(rows, side)) for side in ("user", "item")
+        )
         owners = np.array([user, group_start[1] + item], np.uint32)
         return gibbs.Design(group_start, level_start.cumsum(dtype=np.uint32), np.concatenate(members), owners)
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
-        total, owners = np.full(len(test), self._posterior.intercept), []
+        total = np.full(len(test), self._posterior.intercept)
+        owners: list[np.ndarray] = []
         for name, keys in self._groups(test):
             if name in self._keys:
-                level = pd.Index(self._keys[name], np.int64).get_indexer(pd.Index(keys.ravel(), np.int64)).reshape(keys.shape)
+                level = pd.Index(self._keys[name].astype(np.int64)).get_indexer(pd.Index(keys.ravel()))
+                level = level.reshape(keys.shape)
                 level = np.where(level < 0, -1, level + self._first[name])
                 total += np.where(level < 0, 0, self._posterior.effects[level]).sum(axis=0)
                 owners += [level[0]] if len(owners) < 2 else []

@@ -55,8 +55,7 @@ class Row(NamedTuple):
     spare: np.ndarray
 
 
-@intrinsic
-def _add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+def _vector_add(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """`table[row] += (a, b, c, d)` as one vector instruction, which numba does not find by itself."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -69,6 +68,9 @@ def _add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> A
         builder.store(builder.fadd(builder.load(target, align=8), step), target, align=8)
 
     return types.void(table, types.uint64, *[types.float64] * 4), emit
+
+
+_add_four: Any = intrinsic(_vector_add)
 
 
 @compiled
@@ -99,7 +101,9 @@ def order_repeats(user: np.ndarray, item: np.ndarray, rating: np.ndarray, rows: 
 
 
 @compiled
-def build(user: np.ndarray, item: np.ndarray, rating: np.ndarray, weight: np.ndarray, users: int, items: int) -> Matrix:
+def build(
+    user: np.ndarray, item: np.ndarray, rating: np.ndarray, weight: np.ndarray, users: int, items: int
+) -> Matrix:
     """The rating matrix of the rows with a weight above zero. They come sorted by user, then item."""
     most = 0
     for row in range(len(user)):
@@ -134,7 +138,10 @@ def build(user: np.ndarray, item: np.ndarray, rating: np.ndarray, weight: np.nda
             value[cell] = gap * trust[cell] if abs(gap) >= 1e-9 else 0.0
             at = item_start[i + 1]
             rater[at], deviation[at], item_start[i + 1] = u, value[cell], at + 1
-    by_user, by_item = Lists(user_start, member[:cells], value[:cells]), Lists(item_start[:-1], rater, deviation)
+    by_user, by_item = (
+        Lists(user_start, member[:cells], value[:cells]),
+        Lists(item_start[:-1], rater, deviation),
+    )
     return Matrix(by_user, by_item, mean, total / share)
 
 
@@ -248,7 +255,9 @@ def _equation_3(reading: Reading, mean: float, weighted: float, weights: float) 
 
 
 @compiled
-def ranked(matrix: Matrix, reading: Reading, target: int, row: Row) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def ranked(
+    matrix: Matrix, reading: Reading, target: int, row: Row
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One item's candidates, nearest first, with their similarities and numbers of co-raters."""
     count = _similarities(matrix, reading, target, row)
     _rank(row, count)
@@ -293,7 +302,9 @@ def predict(
             for slot in range(len(ks)):
                 while used < min(ks[slot], held):
                     cell, similarity = best_cell[used], _similarity(best[used])
-                    weighted += similarity * (deviation[cell] + (0 if reading.centred else matrix.mean[item[cell]]))
+                    weighted += similarity * (
+                        deviation[cell] + (0 if reading.centred else matrix.mean[item[cell]])
+                    )
                     weights, used = weights + abs(similarity), used + 1
                 prediction[slot, request] = _equation_3(reading, matrix.mean[target], weighted, weights)
             found[request] = held
@@ -347,13 +358,18 @@ def top(
         for u in range(users):
             for slot in range(len(ks) if sums[u, 3] == 0 else 0):
                 full = sums[u, 2] >= ks[slot]
-                weighted, weights = (snapshots[u, slot, 0], snapshots[u, slot, 1]) if full else (sums[u, 0], sums[u, 1])
+                weighted, weights = (
+                    (snapshots[u, slot, 0], snapshots[u, slot, 1]) if full else (sums[u, 0], sums[u, 1])
+                )
                 score = _equation_3(reading, matrix.mean[target], weighted, weights)
                 score = np.rint((score + pull * (matrix.overall - score)) * BILLION)
                 if score > floor[u, slot]:
                     at = n - 1
                     while at and scores[slot, u, at - 1] < score:
-                        scores[slot, u, at], items[slot, u, at] = scores[slot, u, at - 1], items[slot, u, at - 1]
+                        scores[slot, u, at], items[slot, u, at] = (
+                            scores[slot, u, at - 1],
+                            items[slot, u, at - 1],
+                        )
                         at -= 1
                     scores[slot, u, at], items[slot, u, at] = score, target
                     floor[u, slot] = scores[slot, u, n - 1]

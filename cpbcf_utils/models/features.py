@@ -54,7 +54,9 @@ class Feature:
         if self.cuts is None:
             return column.renumbered(self.labels.get_indexer(pd.Index(keys)), keys).codes
         numbers = np.array(list(map(as_number, keys)), float)
-        return column.renumbered(np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers)), keys).codes
+        return column.renumbered(
+            np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers)), keys
+        ).codes
 
 
 def features_of(train: Ratings) -> list[Feature]:
@@ -63,7 +65,9 @@ def features_of(train: Ratings) -> list[Feature]:
     for name in train.source.rest:
         if (role := train.source.roles.get(name)) in (roles.USER, roles.ITEM):
             listed = LISTS.fullmatch(name_key(name))
-            families.setdefault((listed[1] if listed else name, role == roles.ITEM), []).append(train.column(name))
+            families.setdefault((listed[1] if listed else name, role == roles.ITEM), []).append(
+                train.column(name)
+            )
     features = []
     for (name, of_item), columns in families.items():
         seen = [column.values[np.unique(column.codes[column.codes >= 0])].tolist() for column in columns]

@@ -6,7 +6,9 @@ import numpy as np
 from numba import njit
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
-PRIOR_SCALE, PRIOR_FREEDOM = 0.1, 3.0  # of each group's half-t prior, in standard deviations of the rating
+# Half-t priors on each group's standard deviation, in standard deviations of the rating. They say
+# "probably small, possibly large", and are the same for all data.
+PRIOR_SCALE, PRIOR_FREEDOM = 0.1, 3.0
 
 
 class Design(NamedTuple):
@@ -31,8 +33,43 @@ class Posterior(NamedTuple):
 
 
 @compiled
+def _rescale(
+    prior: np.ndarray,
+    squares: float,
+    levels: int,
+    added: np.ndarray,
+    residual: np.ndarray,
+    noise: float,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """Draw a group's variance anew. Returns the factor for its effects, and the spread of what they add.
+
+    The variance is stretch² × rest, the two entries of `prior`. The redundant stretch moves all the group's effects at once,
+    which lets the variance reach and leave zero in a few sweeps.
+    """
+    stretch, n = prior[0], len(added)
+    prior[1] = (PRIOR_FREEDOM + squares / stretch**2) / rng.chisquare(PRIOR_FREEDOM + levels)
+    total, own, cross = 0.0, 0.0, 0.0
+    for row in range(n):
+        total, own, cross = total + added[row], own + added[row] ** 2, cross + added[row] * residual[row]
+    share = 1 / (own + noise * (stretch / PRIOR_SCALE) ** 2)
+    factor = (own + cross) * share + rng.standard_normal() * np.sqrt(noise * share)
+    prior[0] *= factor
+    for row in range(n):
+        residual[row] -= (factor - 1) * added[row]
+        added[row] = 0.0
+    return factor, abs(factor) * np.sqrt(max(own / n - (total / n) ** 2, 0.0))
+
+
+@compiled
 def sample(
-    design: Design, target: np.ndarray, traced: np.ndarray, sweeps: int, rank: int, kept: int, rng: np.random.Generator
+    design: Design,
+    target: np.ndarray,
+    traced: np.ndarray,
+    sweeps: int,
+    rank: int,
+    kept: int,
+    rng: np.random.Generator,
 ) -> Posterior:
     """Discard the first fifth of the sweeps, and keep the factors of `kept` of the others."""
     group_start, level_start, rows, owners = design
@@ -40,9 +77,9 @@ def sample(
     draws = sweeps - warm_up
     effects, means = np.zeros(group_start[-1], np.float32), np.zeros(group_start[-1], np.float32)
     residual, added = target.copy(), np.zeros(n)
-    # A group's variance is stretch² × variance. The redundant stretch lets it reach and leave zero quickly.
-    stretch, variance = np.full(groups, PRIOR_SCALE), np.ones(groups)
-    factors, factor_variance = np.zeros((rank, group_start[2])), np.full(rank, 0.1)
+    priors, factors = np.ones((groups + rank, 2)), np.zeros((rank, group_start[2]))
+    for g in range(groups + rank):
+        priors[g, 0] = PRIOR_SCALE
     traces, spreads = np.zeros((draws, len(traced))), np.zeros((draws, groups))
     kept_factors = np.zeros((group_start[2], kept * rank), np.float32)
     intercept, intercepts, noise = 0.0, 0.0, 1.0
@@ -52,9 +89,13 @@ def sample(
         for row in range(n):
             residual[row] -= step
         for g in range(groups):
-            squares, shrinkage = 0.0, noise / (stretch[g] ** 2 * variance[g])
+            squares, shrinkage = 0.0, noise / (priors[g, 0] ** 2 * priors[g, 1])
             for level in range(group_start[g], group_start[g + 1]):
-                first, last, old = np.uint64(level_start[level]), np.uint64(level_start[level + 1]), effects[level]
+                first, last, old = (
+                    np.uint64(level_start[level]),
+                    np.uint64(level_start[level + 1]),
+                    effects[level],
+                )
                 total = float(last - first) * old
                 for at in range(first, last):
                     total += residual[rows[at]]
@@ -67,37 +108,34 @@ def sample(
                 squares += new * new
                 if sweep >= warm_up:
                     means[level] += total * share / draws  # less noisy than the mean of the draws
-            levels = group_start[g + 1] - group_start[g]
-            variance[g] = (PRIOR_FREEDOM + squares / stretch[g] ** 2) / rng.chisquare(PRIOR_FREEDOM + levels)
-            sum_, own, cross = 0.0, 0.0, 0.0
-            for row in range(n):
-                sum_, own, cross = sum_ + added[row], own + added[row] ** 2, cross + added[row] * residual[row]
-            share = 1 / (own + noise * (stretch[g] / PRIOR_SCALE) ** 2)
-            factor = (own + cross) * share + rng.standard_normal() * np.sqrt(noise * share)
-            stretch[g] *= factor
+            factor, spread = _rescale(
+                priors[g], squares, group_start[g + 1] - group_start[g], added, residual, noise, rng
+            )
             for level in range(group_start[g], group_start[g + 1]):
                 effects[level] *= factor
-            for row in range(n):
-                residual[row] -= (factor - 1) * added[row]
-                added[row] = 0.0
             if sweep >= warm_up:
-                spreads[sweep - warm_up, g] = abs(factor) * np.sqrt(max(own / n - (sum_ / n) ** 2, 0.0))
+                spreads[sweep - warm_up, g] = spread
         for dimension in range(rank):
-            values = factors[dimension]
-            for side in range(2):
-                prior, squares = factor_variance[dimension] if side == 0 else 1.0, 0.0
-                other = owners[1 - side]
+            values, prior, squares = factors[dimension], priors[groups + dimension], 0.0
+            for side in range(2):  # the users' factors carry the scale, and the items' have variance 1
+                other, shrinkage = owners[1 - side], noise / (prior[0] ** 2 * prior[1] if side == 0 else 1.0)
                 for level in range(group_start[side], group_start[side + 1]):
                     own, cross, mine = 0.0, 0.0, rows[level_start[level] : level_start[level + 1]]
+                    if side == 1 and len(mine) < 2 * rank:  # with fewer ratings, factors only soak up noise
+                        continue
                     for row in mine:
                         own, cross = own + values[other[row]] ** 2, cross + values[other[row]] * residual[row]
-                    share = 1 / (own + noise / prior)
-                    new = (cross + own * values[level]) * share + rng.standard_normal() * np.sqrt(noise * share)
+                    share = 1 / (own + shrinkage)
+                    new = (cross + own * values[level]) * share + rng.standard_normal() * np.sqrt(
+                        noise * share
+                    )
                     for row in mine:
                         residual[row] -= (new - values[level]) * values[other[row]]
-                    values[level], squares = new, squares + new * new
-                if side == 0:
-                    factor_variance[dimension] = (PRIOR_SCALE**2 + squares) / rng.chisquare(1.0 + group_start[1])
+                        added[row] = new * values[other[row]]
+                    values[level], squares = new, squares + new * new * (side == 0)
+            factor, _ = _rescale(prior, squares, group_start[1], added, residual, noise, rng)
+            for level in range(group_start[1]):
+                values[level] *= factor
         squares = PRIOR_SCALE**2
         for row in range(n):
             squares += residual[row] ** 2
@@ -110,7 +148,9 @@ def sample(
             if (sweep - warm_up + 1) * kept // draws * rank > first_column:
                 for level in range(group_start[2]):
                     for dimension in range(rank):
-                        kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(kept)
+                        kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(
+                            kept
+                        )
     return Posterior(intercepts, means, traces, spreads, kept_factors)
 
 

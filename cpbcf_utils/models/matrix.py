@@ -82,7 +82,18 @@ def top(
     def work(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shape = len(ks), len(users), n
         scores, items = np.full(shape, -np.inf), np.full(shape, -1, np.int32)
-        engine.top(matrix, reading, engine.new_row(matrix, reading), targets, listed, seen, ks, damping, scores, items)
+        engine.top(
+            matrix,
+            reading,
+            engine.new_row(matrix, reading),
+            targets,
+            listed,
+            seen,
+            ks,
+            damping,
+            scores,
+            items,
+        )
         return scores, items
 
     targets = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]

@@ -67,7 +67,9 @@ class IBCF(Model):
             contribution = near["similarity"] * values / near["similarity"].abs().sum()
             terms = near.assign(term="neighbour", contribution=contribution).to_dict("records")
             if self.centred or not terms:
-                terms.insert(0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]})
+                terms.insert(
+                    0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]}
+                )
         if abs(clipped := prediction[0, 0] - sum(term["contribution"] for term in terms)) > 1e-9:
             terms.append({"term": "clipped to the scale", "contribution": clipped})
         columns = ["slice", "term", "item", "similarity", "co_raters", "deviation", "contribution"]
@@ -88,7 +90,9 @@ class IBCF(Model):
     def _nearest(self, cells: engine.Matrix, target: int) -> pd.DataFrame:
         reading = self._reading(self.k)
         items, similarity, co_raters = engine.ranked(cells, reading, target, engine.new_row(cells, reading))
-        return pd.DataFrame({"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items)
+        return pd.DataFrame(
+            {"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items
+        )
 
     def _fit(self, train: Ratings) -> None:
         self._order = order = matrix.rows_by_pair(train)
@@ -111,12 +115,19 @@ class IBCF(Model):
     def _describe(self, part: int) -> str:
         conditions = [] if part == UNFILTERED else self._conditions(part)
         named = ((self.train.attributes[at], code) for at, code in conditions)
-        return ", ".join(f"{attribute.name} = {attribute.labels[code]}" for attribute, code in named) or "all ratings"
+        return (
+            ", ".join(f"{attribute.name} = {attribute.labels[code]}" for attribute, code in named)
+            or "all ratings"
+        )
 
     def _matrix(self, part: int) -> engine.Matrix:
         if (cells := self._built.get(part)) is None:
-            weights = np.ones(len(self._order)) if part == UNFILTERED else self._weights(part).take(self._order)
-            cells = engine.build(*self._rows, weights.astype(np.float32), len(self.train.users), len(self.train.items))
+            weights = (
+                np.ones(len(self._order)) if part == UNFILTERED else self._weights(part).take(self._order)
+            )
+            cells = engine.build(
+                *self._rows, weights.astype(np.float32), len(self.train.users), len(self.train.items)
+            )
             # Slices overlap, and together they can be many times the data, so large ones are not kept.
             if part == UNFILTERED or (len(self._built) + 1) * len(weights) < 5_000_000:
                 self._built[part] = cells
@@ -149,17 +160,27 @@ class IBCF(Model):
         self._answer(self._each_slice(test), test, ks, out)
         return out
 
-    def _answer(self, parts: Iterable[tuple[engine.Matrix, np.ndarray]], test: Ratings, ks: np.ndarray, out: Predictions) -> None:
+    def _answer(
+        self,
+        parts: Iterable[tuple[engine.Matrix, np.ndarray]],
+        test: Ratings,
+        ks: np.ndarray,
+        out: Predictions,
+    ) -> None:
         passes = self._passes(ks)
         for cells, rows in parts:
             for at, (slots, reading, some) in enumerate(passes):
-                matrix.predict(cells, reading, test, rows, some, (out.prediction[slots], out.found[at], out.source[at]))
+                matrix.predict(
+                    cells, reading, test, rows, some, (out.prediction[slots], out.found[at], out.source[at])
+                )
 
     def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
         best, whole = np.empty((len(ks), len(users), n), np.int32), self._matrix(UNFILTERED)
         for cells, rows in self._each_slice(self._requests(users, np.zeros_like(users), situation)):
             for slots, reading, some in self._passes(ks):
-                best[slots, rows] = matrix.top(cells, whole, reading, users[rows], n, some, DAMPING[self.ranking])
+                best[slots, rows] = matrix.top(
+                    cells, whole, reading, users[rows], n, some, DAMPING[self.ranking]
+                )
         return best
 
     def _raters(self, entries: Ratings) -> np.ndarray:
@@ -205,6 +226,13 @@ class CPBCF(Prefilter):
         super().__post_init__()
         if not callable(self.selector):
             raise InputError(f"selector must be a function of the training ratings, not {self.selector!r}.")
+
+    def slices(self) -> Iterator[tuple[str, pd.Index, np.ndarray]]:
+        """Each distinct slice: its description, the users who get it, and a mask of its training rows."""
+        users = np.unique(self.train.user)
+        for part in np.unique(self._slice_of[users]).tolist():
+            rows = np.ones(len(self.train), bool) if part == UNFILTERED else self._weights(part)
+            yield self._describe(part), self.train.users[users[self._slice_of[users] == part]], rows
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)

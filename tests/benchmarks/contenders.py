@@ -87,7 +87,9 @@ class LensKit:
         everything = ItemList.from_vocabulary(self.data.items)
         for user in self.data.users.ids():
             history = self.rows.row_items(user)
-            scores = np.nan_to_num(self.model(RecQuery(user_id=user, history_items=history), everything).scores())
+            scores = np.nan_to_num(
+                self.model(RecQuery(user_id=user, history_items=history), everything).scores()
+            )
             scores[history.numbers()] = -np.inf
             yield np.argpartition(-scores, 10)[:10]
 
@@ -155,7 +157,13 @@ def main(library, job, path, folds, *ks):
     table = pd.read_parquet(path, columns=None if job == "CPBCF" else MAIN)
 
     def prepared(rows):
-        arguments = job, rows, np.random.default_rng(0).permutation(len(rows)) % 5, int(folds), list(map(int, ks))
+        arguments = (
+            job,
+            rows,
+            np.random.default_rng(0).permutation(len(rows)) % 5,
+            int(folds),
+            list(map(int, ks)),
+        )
         return our_job(*arguments) if library == "ours" else peer_job(globals()[library], *arguments)
 
     prepared(table[table["user"].isin(table["user"].unique()[:20])].head(1000))()  # imports and compiles

@@ -1,0 +1,1 @@
+"""The `cpbcf` command: run the notebooks in batches, or copy them to work on."""

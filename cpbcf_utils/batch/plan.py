@@ -1,0 +1,88 @@
+"""From the command's arguments to tasks. Every input is checked here, before any notebook starts."""
+
+import re
+from argparse import Namespace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ..data.context import has_comoda_columns
+from ..errors import InputError
+from ..locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
+from ..inputs import READING_OPTIONS, describe, open_data
+from .copies import clean_notebook
+from .task import Task, digest, package_digest, versions
+
+ONCE_PER_K = ("03", "04")
+WITHOUT_K = ("01", "02")
+REPLICATION = "10"
+
+
+def plan(given: Namespace) -> list[Task]:
+    paths = list(dict.fromkeys(choose_data(data) for data in given.data or [None]))
+    if given.test and len(paths) > 1:
+        raise InputError(
+            "--test goes with one --data file only. Run each pair of files as a batch of its own."
+        )
+    options = {name: value for name in READING_OPTIONS if (value := getattr(given, name)) is not None}
+    if given.context:
+        options["context"] = [name for names in given.context for name in names.split(",") if name]
+    chosen = {
+        name: clean_notebook(path) for name, path in notebooks().items() if name in (given.only or [name])
+    }
+    ks, seeds = sorted(set(given.k or [])), list(dict.fromkeys(given.seed or [0]))
+    environment = {"package": package_digest(), "versions": versions()}
+    tasks: list[Task] = []
+    taken: list[str] = []
+    for path in paths:
+        ratings, test = open_data(path, given.test, options)
+        print("\n  ".join(describe(ratings) + ([f"Test file: {len(test):,} ratings."] if test else [])))
+        # Two files may share a name, and some file systems ignore case.
+        slug = re.sub(r"[^\w-]+", "-", ratings.source.name).strip("-")[:40] or "data"
+        taken.append(slug.casefold())
+        copy = taken.count(slug.casefold())
+        label, slug = (
+            (ratings.source.name, slug)
+            if copy == 1
+            else (f"{ratings.source.name} ({copy})", f"{slug}.{copy}")
+        )
+        shared, files = _inputs(path, given.test, has_comoda_columns(ratings.source.roles))
+        hashes = {name: digest(content) for name, content in files.items()}
+        others = _other_files(path) if any(name.startswith(REPLICATION) for name in chosen) else {}
+        for seed, (notebook, source) in product(seeds, chosen.items()):
+            extra = others if notebook.startswith(REPLICATION) else {}
+            inputs = environment | {
+                "files": hashes | {name: digest(content) for name, content in extra.items()}
+            }
+            for suffix, k in _values_of_k(notebook, ks).items():
+                parameters = shared | options | {"seed": seed, "out": "out"} | k
+                folder = f"{slug}/seed-{seed}/{notebook}{suffix}"
+                tasks.append(Task(folder, label, notebook, source, parameters, files | extra, inputs))
+    return tasks
+
+
+def _values_of_k(notebook: str, ks: list[int]) -> dict[str, dict[str, Any]]:
+    if not ks or notebook.startswith(WITHOUT_K):
+        return {"": {}}
+    return {f"-k{k}": {"k": k} for k in ks} if notebook.startswith(ONCE_PER_K) else {"": {"k": ks}}
+
+
+def _inputs(path: Path | None, test: str | None, titled: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The parameters that name the files in a worker's scratch folder, and the files themselves."""
+    if path is None:
+        return {"data": STAND_IN}, {}
+    folder = f"data/{name}" if (name := data_set_name(path)) else "data"
+    names = {"data": f"{folder}/{path.name}"} | ({"test": f"test/{Path(test).name}"} if test else {})
+    files = {names["data"]: path} | ({names["test"]: Path(test).expanduser()} if test else {})
+    if titled and path.with_name(TITLES).is_file():
+        files[f"{folder}/{TITLES}"] = path.with_name(TITLES)
+    return names, {name: source.read_bytes() for name, source in files.items()}
+
+
+def _other_files(main: Path | None) -> dict[str, bytes]:
+    found = other_data_sets(main)
+    return {
+        f"data/{name}/{path.name}": path.read_bytes()
+        for name, path in found.items()
+        if not main or name != data_set_name(main)
+    }

@@ -1,0 +1,86 @@
+"""Gather a batch's results: one table, an index page, and the summary for the terminal."""
+
+import html
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from ..evaluation.metrics import METRICS
+from ..formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
+from .store import failed_folder, write_whole
+from .task import Task
+
+PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>CPBCF study</title>
+<style>
+body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }}
+table {{ border-collapse: collapse }}
+td, th {{ padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #ddd }}
+</style>
+<h1>CPBCF study</h1>
+{sections}
+<p>Every number, with its interval where it has one: <a href="results.csv">results.csv</a>.</p>
+</html>
+"""
+
+
+def report(folder: Path, tasks: list[Task], failures: dict[Task, str]) -> str:
+    results = _gather(folder, [task for task in tasks if task not in failures])
+    lines, sections = [], []
+    for data, seed in dict.fromkeys((task.data, task.parameters["seed"]) for task in tasks):
+        title = f"{data}, seed {seed}"
+        mine = [task for task in tasks if (task.data, task.parameters["seed"]) == (data, seed)]
+        entries = "".join(_entry(folder, task, failures.get(task)) for task in mine)
+        sections.append(f"<h2>{html.escape(title)}</h2>\n<ul>\n{entries}</ul>")
+        if len(table := _headline(results[(results["data"] == data) & (results["seed"] == seed)])):
+            lines += [
+                "",
+                f"{title}: scores on ratings that the models had not seen",
+                table.to_string(index=False),
+            ]
+            sections.append(
+                f"<p>Scores on ratings that the models had not seen:</p>\n{table.to_html(index=False, border=0)}"
+            )
+    write_whole(folder / "results.csv", to_csv(results))
+    write_whole(folder / "index.html", PAGE.format(sections="\n".join(sections)).encode())
+    lines += ["", f"Results:   {folder / 'results.csv'}", f"Read them: {folder / 'index.html'}"]
+    lines.append(f"Notebooks, figures and tables are in the folders under {folder}")
+    for task, error in failures.items():
+        lines += ["", f"FAILED {task.folder}, {error}", f"  What it left is in {failed_folder(folder, task)}"]
+    return "\n".join(lines)
+
+
+def _gather(folder: Path, tasks: list[Task]) -> pd.DataFrame:
+    types: dict[str, Any] = {"k": "Int64", "value": float, "low": float, "high": float}
+    parts = [
+        pd.read_csv(path, encoding="utf-8-sig", dtype=types, keep_default_na=False, na_values=[""]).assign(
+            data=task.data
+        )
+        for task in tasks
+        for path in (folder / task.folder).glob("*_results.csv")
+    ]
+    # A baseline has no k, so each run of a notebook reports the same row for it.
+    return (
+        pd.concat(parts, ignore_index=True).drop_duplicates(RESULT_KEY)
+        if parts
+        else pd.DataFrame(columns=RESULT_COLUMNS)
+    )
+
+
+def _headline(results: pd.DataFrame) -> pd.DataFrame:
+    """The evaluation notebook's scores, or those of the others if it did not run."""
+    scores = results[results["protocol"].isin(["held-out", "test file"]) & results["metric"].isin(METRICS)]
+    main = scores[scores["notebook"].str.startswith("05")]
+    scores = (main if len(main) else scores).drop_duplicates(["model", "k", "metric"])
+    table = wide(scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), ["model", "k"], "metric")
+    return table.astype(object).where(table.notna(), "")
+
+
+def _entry(folder: Path, task: Task, error: str | None) -> str:
+    place = failed_folder(folder, task) if error else folder / task.folder
+    name, link = Path(task.folder).name, quote(f"{place.relative_to(folder).as_posix()}/{task.notebook}")
+    if (place / f"{task.notebook}.html").is_file():
+        name = f'<a href="{link}.html">{name}</a> (<a href="{link}.ipynb">notebook</a>)'
+    return f"<li>{name}{f' <b>failed</b>: {html.escape(error)}' if error else ''}</li>\n"

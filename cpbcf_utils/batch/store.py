@@ -1,0 +1,75 @@
+"""A batch's folder. A task's folder appears whole or not at all, and nothing finished is ever overwritten."""
+
+import json
+import shutil
+from itertools import count
+from pathlib import Path
+
+from .task import Outcome, Task, digest
+
+FORMAT = 1
+RECORD = "record.json"
+
+
+def batch_folder(out: Path, tasks: list[Task]) -> Path:
+    """The same work always gets the same folder, and any other work another."""
+    return out / f"{tasks[0].folder.split('/')[0]}-{digest([(task.folder, task.key) for task in tasks])[:10]}"
+
+
+def finished(folder: Path, task: Task) -> Outcome | None:
+    """What `folder` holds, if it is this very task's result and no file has been lost or edited since."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        if record["key"] != task.key or record["error"]:
+            return None
+        files = {name: (folder / name).read_bytes() for name in record["files"]}
+        whole = all(digest(files[name]) == expected for name, expected in record["files"].items())
+        return Outcome(files, None, record["versions"]) if whole else None
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def recover(batch: Path, task: Task) -> bool:
+    """Whether the task is already done, here or in an earlier batch, from which it is then copied."""
+    if finished(batch / task.folder, task):
+        return True
+    for earlier in sorted(batch.parent.iterdir()):
+        if outcome := finished(earlier / task.folder, task):
+            keep(batch, task, outcome)
+            return True
+    return False
+
+
+def failed_folder(batch: Path, task: Task) -> Path:
+    return batch / f"{task.folder}.failed"
+
+
+def keep(batch: Path, task: Task, outcome: Outcome) -> None:
+    draft = batch / ".unfinished"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    record = {
+        "format": FORMAT,
+        "key": task.key,
+        "notebook": task.notebook,
+        "parameters": task.parameters,
+        "sha256": {"notebook": digest(task.source.encode()), "package": task.inputs["package"]}
+        | task.inputs["files"],
+        "versions": outcome.versions,
+        "error": outcome.error,
+        "files": {name: digest(content) for name, content in outcome.files.items()},
+    }
+    for name, content in (outcome.files | {RECORD: json.dumps(record, indent=1).encode()}).items():
+        (draft / Path(name).name).write_bytes(content)
+    target = failed_folder(batch, task) if outcome.error else batch / task.folder
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.exists():  # it may hold someone's edits
+        spare = (target.with_name(f"{target.name}.earlier-{number}") for number in count(1))
+        target.rename(next(path for path in spare if not path.exists()))
+    draft.rename(target)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.unfinished")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -1,0 +1,54 @@
+"""One notebook with its parameters and input files: all that a worker needs, since it may share no disk."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from ..locations import HOME, PACKAGE
+
+LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib", "seaborn", "papermill")
+
+
+def digest(content: Any) -> str:
+    return hashlib.sha256(
+        content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    ).hexdigest()
+
+
+def package_digest() -> str:
+    """Of the package's code and the paper's numbers, whatever their line ends."""
+    files = [*sorted(PACKAGE.rglob("*.py"), key=lambda path: path.as_posix()), HOME / "data" / "paper.csv"]
+    return digest([path.read_text(encoding="utf-8") for path in files])
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    folder: str  # within the batch
+    data: str
+    notebook: str
+    source: str
+    parameters: dict[str, Any]
+    files: dict[str, bytes]
+    inputs: dict[str, Any]  # hashes of the files and the package, and library versions
+
+    @cached_property
+    def key(self) -> str:
+        """Changes whenever the result could."""
+        return digest([self.notebook, self.source, self.parameters, self.inputs])
+
+    @property
+    def timing(self) -> bool:
+        return "timing" in self.notebook
+
+
+class Outcome(NamedTuple):
+    files: dict[str, bytes]
+    error: str | None
+    versions: dict[str, str]

@@ -1,0 +1,137 @@
+"""Run one notebook through papermill, in a kernel process and a scratch folder of its own."""
+
+import getpass
+import logging
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import psutil
+from filelock import ReadWriteLock, Timeout
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbconvert import HTMLExporter
+
+from ..locations import HOME, PACKAGE
+from .task import Outcome, Task, package_digest, versions
+
+THREAD_LIMITS = (
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+_kernels: dict[str, list[psutil.Process]] = {}
+_stopped: set[str] = set()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
+    """`slots` is how many notebooks may be sharing this machine's cores."""
+    if task.inputs["package"] != package_digest():
+        return Outcome(
+            {}, "the worker's cpbcf_utils differs from the caller's. Install the same on both.", {}
+        )
+    with (
+        _turn(task.timing, batch),
+        tempfile.TemporaryDirectory(prefix="cpbcf-", ignore_cleanup_errors=True) as top,
+    ):
+        scratch = Path(top, "task")
+        for name, content in (task.files | {"source.ipynb": task.source.encode()}).items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(content)
+        error = _execute(
+            scratch, task.parameters, batch, cores() if task.timing else max(1, cores() // slots)
+        )
+        files = {path.name: path.read_bytes() for path in sorted(scratch.glob("out/*"))}
+        if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
+            notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
+            page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": task.notebook}})
+            files |= {
+                f"{task.notebook}.ipynb": nbformat.writes(notebook).encode(),
+                f"{task.notebook}.html": page.encode(),
+            }
+    return Outcome(files, error, versions())
+
+
+def stop(batch: str) -> None:
+    """End this batch's kernels in this process, and any that it is about to start."""
+    _stopped.add(batch)
+    for kernel in _kernels.get(batch, []):
+        with suppress(psutil.Error):
+            kernel.kill()
+
+
+@contextmanager
+def _turn(alone: bool, batch: str) -> Iterator[None]:
+    """Notebooks share the machine with each other, across batches too, except with one that measures time."""
+    lock = ReadWriteLock(Path(tempfile.gettempdir(), f"cpbcf-{getpass.getuser()}.lock"), is_singleton=False)
+    try:
+        while batch not in _stopped:
+            with suppress(Timeout):
+                (lock.acquire_write if alone else lock.acquire_read)(timeout=2)
+                break
+        yield
+    finally:
+        lock.close()
+
+
+def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int) -> str | None:
+    environment = os.environ | dict.fromkeys(THREAD_LIMITS, str(threads))
+    if PACKAGE.parent == HOME:  # a checkout need not be installed
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HOME), os.environ.get("PYTHONPATH")]))
+
+    class Kernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            self.kernel_spec_manager = KernelSpecManager(
+                kernel_dirs=[]
+            )  # this Python, whatever is registered
+            self.connection_file = str(scratch / "kernel.json")
+            if (
+                os.name == "posix" and len(str(scratch)) < 90
+            ):  # kernels that start together can race for TCP ports
+                self.transport, self.ip = "ipc", str(scratch / "ipc")
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            await super().start_kernel(**options | quiet | {"cwd": str(scratch), "env": environment})
+            _kernels.setdefault(batch, []).append(psutil.Process(self.provisioner.pid))  # type: ignore[union-attr]
+            if batch in _stopped:
+                stop(batch)
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # the summary reports what failed
+    executed = scratch / "executed.ipynb"
+    try:
+        papermill.execute_notebook(
+            scratch / "source.ipynb",
+            executed,
+            parameters,
+            progress_bar=False,
+            kernel_manager_class=Kernel,
+            shutdown_kernel="immediate",
+        )
+    except papermill.PapermillExecutionError as error:
+        return f"cell In [{error.exec_count}]: {error.ename}: {error.evalue}"
+    except Exception as error:  # such as a kernel that ran out of memory
+        cells = nbformat.read(executed, 4).cells if executed.is_file() else []
+        reached = max((cell.get("execution_count") or 0 for cell in cells), default=0)
+        return f"cell In [{reached}]: {type(error).__name__}: {error}"
+    return None
+
+
+def _for_reading(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Widgets need their kernel, so only their still images stay. Scratch paths go too."""
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata.pop("papermill", None)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    return notebook

@@ -1,0 +1,85 @@
+"""The look of the figures, and the two kinds that several notebooks draw."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+# Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
+COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}
+COLOURS |= {"Mean": "#555555", "Popularity": "#E69F00"}
+NEUTRAL = "#667788"
+LINES = {
+    "held-out": {"linestyle": "-", "marker": "o"},
+    "paper": {"linestyle": "--", "marker": "s", "markerfacecolor": "white"},
+    "in-sample reconstruction": {"linestyle": ":", "marker": "^"},
+}
+
+
+def use_style() -> None:
+    settings = {"figure.constrained_layout.use": True, "figure.figsize": (8, 3.4), "axes.titlesize": 11}
+    # Users' labels may hold a $, which would otherwise start a formula.
+    settings |= {"text.parse_math": False, "legend.frameon": False, "grid.color": "#e6e6e6"}
+    sns.set_theme(style="whitegrid", palette=[NEUTRAL], font="DejaVu Sans", font_scale=0.85, rc=settings)
+
+
+def log_scale(ax: Axes, axes: str) -> None:
+    """A logarithmic "x", "y" or "xy" with plain numbers, since formulas are switched off."""
+    for name in axes:
+        ax.set(**{f"{name}scale": "log"})
+        axis = getattr(ax, f"{name}axis")
+        axis.set_major_formatter(
+            FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
+        )
+        axis.set_minor_formatter(NullFormatter())
+
+
+def short(label: Any, width: int = 32) -> str:
+    text = str(label)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def measures_by_k(table: pd.DataFrame, measures: list[str]) -> Figure:
+    """The layout of the paper's Figures 2 and 3, from rows of measure, method, source, k and value.
+
+    A row with no k is a baseline, drawn as a level line.
+    """
+    rows = (len(measures) + 1) // 2
+    figure, axes = plt.subplots(rows, 2, figsize=(9, 2.7 * rows + 0.8), squeeze=False)
+    handles = {}
+    for letter, measure, ax in zip("abcd", measures, axes.flat):
+        shown = table[(table["measure"] == measure) & table["value"].notna()]
+        for (method, source), line in shown.groupby(["method", "source"], sort=False):
+            colour = COLOURS[str(method)]
+            if line["k"].isna().all():
+                handles[str(method)] = ax.axhline(
+                    line["value"].iloc[0], color=colour, linewidth=1.2, linestyle="-."
+                )
+            else:
+                style: dict[str, Any] = LINES[str(source)]
+                (handles[f"{method}, {source}"],) = ax.plot(
+                    line["k"].astype(int), line["value"], color=colour, **style
+                )
+        ax.set(title=f"({letter}) {measure}", xlabel="neighbours k", ylabel=measure)
+        ax.set_xticks(sorted(set(table["k"].dropna())))
+    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=4, handlelength=3)
+    return figure
+
+
+def forest(
+    ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, zero: float | None = 0
+) -> None:
+    """One labelled row for each value with its interval from low to high, top to bottom."""
+    rows = np.arange(len(table))
+    ax.hlines(rows, table["low"], table["high"], color=colours, linewidth=2)
+    ax.scatter(table["value"], rows, color=colours, zorder=3, s=24)
+    ax.set_yticks(rows, [short(label, 48) for label in labels])
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=5)
+    if zero is not None:
+        ax.axvline(zero, color="black", linewidth=0.8)

@@ -1,0 +1,86 @@
+"""Computed sentences, tables and figures as notebook outputs that nbval can compare whole."""
+
+import io
+import warnings
+from base64 import b64encode
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from ..formats import escaped, without_math
+
+
+def say(text: str, lead: str = "") -> None:
+    """A paragraph of plain text, after an optional lead in bold."""
+    text = " ".join(text.split())
+    markup = f"<p>{f'<b>{escaped(lead)}</b> ' if lead else ''}{escaped(text)}</p>"
+    display({"text/html": markup, "text/plain": f"{lead} {text}".strip()}, raw=True)
+
+
+def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
+    """Every row and column, which pandas' own display would cut short."""
+
+    def cell(value: Any) -> str:
+        if pd.isna(value):
+            return ""
+        if isinstance(value, bool | np.bool_):
+            return "yes" if value else "no"
+        return f"{value:z,.{digits}f}" if isinstance(value, float) else str(value)
+
+    labelled = any(table.index.names) or table.index.dtype.kind != "i"
+    cells = table.astype(object).map(cell)
+    cells.columns.name = None
+    cells = (
+        cells.reset_index(names=[name or "" for name in cells.index.names], allow_duplicates=True)
+        if labelled
+        else cells
+    )
+    with pd.option_context("display.max_colwidth", None):
+        markup, plain = without_math(cells.to_html(index=False, border=0)), cells.to_string(index=False)
+    heading = f"<p><b>{escaped(caption)}</b></p>" if caption else ""
+    display({"text/html": heading + markup, "text/plain": f"{caption}\n{plain}".strip()}, raw=True)
+
+
+def interval(row: Any, sign: str = "+", digits: int = 3) -> str:
+    """A row's value with its low and high, as text."""
+    value, low, high = (f"{row[name]:{sign}z.{digits}f}" for name in ("value", "low", "high"))
+    return (
+        "undefined"
+        if pd.isna(row["value"])
+        else value
+        if pd.isna(row["low"])
+        else f"{value} ({low} to {high})"
+    )
+
+
+def direction(row: Any) -> str:
+    """What a difference's interval allows one to say, worded to precede "than"."""
+    return "higher" if row["low"] > 0 else "lower" if row["high"] < 0 else "not clearly higher or lower"
+
+
+def listing(names: Any, empty: str = "none") -> str:
+    *most, last = [str(name) for name in names] or [empty]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def duration(seconds: float) -> str:
+    """Times are always written in this form, which is the only one that nbval is told to pass over."""
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.1f} ms"
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # a user's labels may have letters that the font lacks
+        figure.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
+    plt.close(figure)
+    return buffer.getvalue()
+
+
+def show_image(image: bytes, alt: str, widget: dict[str, Any] | None = None) -> None:
+    """With a widget in the same output, a live notebook shows the widget and any other viewer the image."""
+    bundle = {"image/png": b64encode(image).decode("ascii"), "text/plain": f"Figure: {alt}"} | (widget or {})
+    display(bundle, metadata={"image/png": {"alt": alt}, "alt": alt}, raw=True)
