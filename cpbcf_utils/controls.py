@@ -43,6 +43,8 @@ class RandomSlices(CPBCF):
 
     seed: int = 0
 
+    ranks = False
+
     def _weights(self, part: int) -> np.ndarray:
         real, user = super()._weights(part), self.train.user
         group = np.where(self._slice_of[user] == part, user, -1)  # everybody else is one group

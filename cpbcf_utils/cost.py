@@ -49,6 +49,4 @@ def dense_run(rows: pd.DataFrame, user: Any, ks: list[int]) -> DenseRun:
         seconds[k] = [*np.diff(clock), predicted - start, perf_counter() - predicted]
         sorting = candidates.size * np.log2(len(mine)) + len(unrated) * np.log2(max(len(unrated), 1))
         operations[k] = round(shared_operations + sorting + weights.size)
-    return DenseRun(
-        ranking, pd.DataFrame(seconds, STAGES).T.rename_axis("k"), pd.Series(operations), *matrix.shape
-    )
+    return DenseRun(ranking, pd.DataFrame(seconds, STAGES).T.rename_axis("k"), pd.Series(operations), *matrix.shape)

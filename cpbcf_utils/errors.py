@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+LARGEST = 2**31 - 1
+
 
 class InputError(ValueError):
     """A file or an argument cannot be used. The message names the cause and the remedy."""
@@ -14,8 +16,10 @@ class InputError(ValueError):
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) < 2**63:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+    if name != "seed" and int(value) > LARGEST:
+        raise InputError(f"{name} must be at most {LARGEST:,}, not {value!r}.")
     return int(value)
 
 

@@ -41,4 +41,6 @@ def wide(table: pd.DataFrame, index: Any, columns: str, values: str = "value") -
     rows: dict[tuple[Any, ...], dict[Any, Any]] = {}
     for *key, column, value in table[[*keys, columns, values]].astype(object).to_numpy():
         rows.setdefault(tuple("" if pd.isna(part) else part for part in key), {})[column] = value
-    return pd.DataFrame([dict(zip(keys, key)) | cells for key, cells in rows.items()], columns=[*keys, *table[columns].unique()])
+    return pd.DataFrame(
+        [dict(zip(keys, key)) | cells for key, cells in rows.items()], columns=[*keys, *table[columns].unique()]
+    )

@@ -27,16 +27,12 @@ READING_OPTIONS = (
 )
 
 
-def open_data(
-    path: Path | None, test: str | Path | None, options: dict[str, Any]
-) -> tuple[Ratings, Ratings | None]:
+def open_data(path: Path | None, test: str | Path | None, options: dict[str, Any]) -> tuple[Ratings, Ratings | None]:
     """The ratings (no path means the stand-in) and any test ratings, if a study can be made of them."""
     options = {name: value for name, value in options.items() if value is not None}
     if path is None:
         if given := [*options, *(["test"] if test else [])]:
-            raise InputError(
-                f"{', '.join(given)}: there is no data file for this to apply to. Name one with --data."
-            )
+            raise InputError(f"{', '.join(given)}: there is no data file for this to apply to. Name one with --data.")
         return stand_in(), None
     ratings = load_ratings(path, **options)
     if cause := _unfit(ratings, splitting=not test):
@@ -49,11 +45,15 @@ def _unfit(ratings: Ratings, splitting: bool) -> str | None:
     if splitting and (pairs := len(pd.unique(ratings.pair))) < 2 * FOLDS:
         return f"{pairs} (user, item) pairs are too few rows to split into {FOLDS} folds. Give at least {2 * FOLDS}."
     if np.ptp(ratings.rating) == 0:
-        cause = f"the ratings in column {column!r} are all equal ({ratings.rating[0]:g}), so there is nothing to predict."
+        cause = (
+            f"the ratings in column {column!r} are all equal ({ratings.rating[0]:g}), so there is nothing to predict."
+        )
         return f"{cause} Name another with --rating-column."
     if not (ratings.codes >= 0).any():
         others = "; ".join(f"{name!r} ({role})" for name, role in ratings.source.roles.items()) or "none"
-        return f"there is no context. The other columns are: {others}. Add a context column, or name one with --context."
+        return (
+            f"there is no context. The other columns are: {others}. Add a context column, or name one with --context."
+        )
     if not 0.01 <= (share := float(np.mean(ratings.rating >= relevant))) <= 0.99:
         cause = f"{share:.1%} of the ratings in column {column!r} are relevant ({relevant:g} or more)"
         return f"{cause}, so precision and recall would mean nothing. Set the threshold with --relevant."

@@ -1,4 +1,4 @@
-"""The look of the figures, and the two kinds that several notebooks draw."""
+"""The look of the figures, and the kinds that several notebooks draw."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 # Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
 COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}
@@ -33,9 +33,7 @@ def log_scale(ax: Axes, axes: str) -> None:
     for name in axes:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
-        axis.set_major_formatter(
-            FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
-        )
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
 
 
@@ -57,23 +55,36 @@ def measures_by_k(table: pd.DataFrame, measures: list[str]) -> Figure:
         for (method, source), line in shown.groupby(["method", "source"], sort=False):
             colour = COLOURS[str(method)]
             if line["k"].isna().all():
-                handles[str(method)] = ax.axhline(
-                    line["value"].iloc[0], color=colour, linewidth=1.2, linestyle="-."
-                )
+                handles[str(method)] = ax.axhline(line["value"].iloc[0], color=colour, linewidth=1.2, linestyle="-.")
             else:
                 style: dict[str, Any] = LINES[str(source)]
-                (handles[f"{method}, {source}"],) = ax.plot(
-                    line["k"].astype(int), line["value"], color=colour, **style
-                )
+                (handles[f"{method}, {source}"],) = ax.plot(line["k"].astype(int), line["value"], color=colour, **style)
         ax.set(title=f"({letter}) {measure}", xlabel="neighbours k", ylabel=measure)
+        if measure in ("MAE", "RMSE") and shown["value"].max() > 4 * shown["value"].min() > 0:
+            log_scale(ax, "y")
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+            ax.set_ylabel(f"{measure} (log scale)")
         ax.set_xticks(sorted(set(table["k"].dropna())))
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=4, handlelength=3)
     return figure
 
 
-def forest(
-    ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, zero: float | None = 0
-) -> None:
+def forest_grid(tables: dict[str, pd.DataFrame], title: str, colour: str, zero: float) -> Figure:
+    """A small `forest` for each table, on one scale. A table's index holds its labels."""
+    columns = min(3, len(tables))
+    rows = -(-len(tables) // columns)
+    figure, axes = plt.subplots(rows, columns, figsize=(9.5, 0.7 + 1.8 * rows), sharex=True, squeeze=False)
+    for ax, (name, table) in zip(axes.flat, tables.items()):
+        forest(ax, [short(label, 16) for label in table.index], table, colour, zero)
+        ax.set_title(short(name))
+        ax.tick_params(labelbottom=True)
+    for ax in axes.flat[len(tables) :]:
+        ax.remove()
+    figure.suptitle(title)
+    return figure
+
+
+def forest(ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, zero: float | None = 0) -> None:
     """One labelled row for each value with its interval from low to high, top to bottom."""
     rows = np.arange(len(table))
     ax.hlines(rows, table["low"], table["high"], color=colours, linewidth=2)

@@ -94,9 +94,7 @@ def _variances(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
         numbers = [number - low for number in attribute.numbers]
         powers = np.array([(0, 0, 0)] + [(1, x, x * x) for x in numbers], object)
         if users * len(powers) <= max(8 * len(user), 10**6):
-            counts = np.bincount(user * len(powers) + (codes + 1), minlength=users * len(powers)).reshape(
-                users, -1
-            )
+            counts = np.bincount(user * len(powers) + (codes + 1), minlength=users * len(powers)).reshape(users, -1)
             exact_in_floats = (int(counts.max()) * len(powers) * max(numbers, default=0)) ** 2 < 2**53
             n, total, squares = (counts @ (powers.astype(np.int64) if exact_in_floats else powers)).T
         else:

@@ -5,7 +5,8 @@ that relate an attribute to the rating leave a user unfiltered if no attribute s
 considers the emotions recorded after viewing, which relate to the rating because they are caused by it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -62,9 +63,7 @@ def permutation_importance(ratings: Ratings, per_user: bool = True, seed: int = 
     ratings = ratings.before_viewing()
     rows = ratings.take(rows_by_pair(ratings, context=True))
     rng, group, users = np.random.default_rng(seed), _groups(rows, per_user), len(rows.users)
-    target = (
-        rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
-    )
+    target = rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
     first = np.cumsum([0] + [len(attribute.labels) + 1 for attribute in rows.attributes])
     column = group * first[-1] + first[:-1, None] + rows.codes + 1
     row_start = np.arange(len(rows) + 1) * len(column)
@@ -87,6 +86,19 @@ def random_attribute(ratings: Ratings, per_user: bool = True, seed: int = 0) -> 
     ratings = ratings.before_viewing()
     draws = np.random.default_rng(seed).random((len(ratings.context), len(ratings.users)))
     return _pick(ratings, draws if per_user else np.broadcast_to(draws[:, :1], draws.shape))
+
+
+def every_selector(seed: int = 0) -> dict[str, Callable[[Ratings], pd.DataFrame]]:
+    """The five rules by name, each per user and for all users together."""
+    rules: dict[str, Callable[..., pd.DataFrame]] = {
+        "entropy": lowest_entropy,
+        "mutual information": mutual_information,
+        "association": association,
+        "permutation importance": partial(permutation_importance, seed=seed),
+        "random": partial(random_attribute, seed=seed),
+    }
+    levels = {"per user": True, "for all": False}
+    return {f"{name}, {level}": partial(rules[name], per_user=levels[level]) for name in rules for level in levels}
 
 
 def _groups(ratings: Ratings, per_user: bool) -> np.ndarray:

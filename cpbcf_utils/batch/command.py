@@ -32,9 +32,7 @@ def _notebook(text: str) -> str:
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser("cpbcf", description="A reproduction study of contextual pre-filtering.")
     commands = top.add_subparsers(dest="command", required=True)
-    run = commands.add_parser(
-        "run", help="execute the notebooks and gather their results", allow_abbrev=False
-    )
+    run = commands.add_parser("run", help="execute the notebooks and gather their results", allow_abbrev=False)
 
     def several(
         group: "argparse._ActionsContainer",
@@ -54,9 +52,7 @@ def parser() -> argparse.ArgumentParser:
     several(run, "--k", "K", "numbers of neighbours (default: each notebook's own)", _whole("k", 1))
     several(run, "--seed", "S", "seeds of the splits (default: 0)", _whole("seed", 0))
     several(run, "--only", "NOTEBOOK", "these notebooks, by number or name (default: all)", _notebook)
-    run.add_argument(
-        "--out", type=Path, default=Path("runs"), metavar="DIR", help="where batches go (default: runs)"
-    )
+    run.add_argument("--out", type=Path, default=Path("runs"), metavar="DIR", help="where batches go (default: runs)")
     where = run.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=_whole("jobs", 1), metavar="N", help="notebooks at once (default: the cores, up to 4)"
@@ -64,18 +60,12 @@ def parser() -> argparse.ArgumentParser:
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the notebooks to this Dask cluster")
     reading = run.add_argument_group("reading the data")
     for role in "user", "item", "rating":
-        reading.add_argument(
-            f"--{role}-column", metavar="NAME", help=f"the {role} column, if its name is unusual"
-        )
+        reading.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role} column, if its name is unusual")
     several(reading, "--context", "NAME", "the context columns (default: decided from the data)")
     several(reading, "--missing", "TEXT", "more markers of missing context, besides empty, NA and NULL")
-    reading.add_argument(
-        "--timezone", metavar="ZONE", help="for timestamps, such as Europe/Paris (default: UTC)"
-    )
+    reading.add_argument("--timezone", metavar="ZONE", help="for timestamps, such as Europe/Paris (default: UTC)")
     reading.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1252 (default: UTF-8)")
-    reading.add_argument(
-        "--relevant", type=float, metavar="RATING", help="the lowest rating that counts as liked"
-    )
+    reading.add_argument("--relevant", type=float, metavar="RATING", help="the lowest rating that counts as liked")
     reading.add_argument("--test", metavar="FILE", help="score on this file, not on folds")
     init = commands.add_parser("init", help="copy the notebooks to a folder, to work on", allow_abbrev=False)
     init.add_argument("folder", type=Path, metavar="DIR")

@@ -9,9 +9,7 @@ from ..locations import notebooks
 def clean_notebook(path: Path, student: bool = False) -> str:
     """Without outputs, and for a student without the solutions."""
     notebook = json.loads(path.read_bytes())
-    cells = [
-        cell for cell in notebook["cells"] if not (student and "solution" in cell["metadata"].get("tags", []))
-    ]
+    cells = [cell for cell in notebook["cells"] if not (student and "solution" in cell["metadata"].get("tags", []))]
     for cell in cells:
         if cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
@@ -28,7 +26,5 @@ def copy_notebooks(folder: Path, student: bool) -> str:
                 copy.write(text)
         except FileExistsError:
             kept.append(source.name)
-    report = (
-        f"Copied {len(notebooks()) - len(kept)} notebooks to {folder}. Start with {next(iter(notebooks()))}."
-    )
+    report = f"Copied {len(notebooks()) - len(kept)} notebooks to {folder}. Start with {next(iter(notebooks()))}."
     return report + (f"\nAlready there, and left as they are: {', '.join(kept)}." if kept else "")

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..data.context import has_comoda_columns
 from ..errors import InputError
-from ..locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
 from ..inputs import READING_OPTIONS, describe, open_data
+from ..locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
 from .copies import clean_notebook
 from .task import Task, digest, package_digest, versions
 
@@ -21,15 +21,11 @@ REPLICATION = "10"
 def plan(given: Namespace) -> list[Task]:
     paths = list(dict.fromkeys(choose_data(data) for data in given.data or [None]))
     if given.test and len(paths) > 1:
-        raise InputError(
-            "--test goes with one --data file only. Run each pair of files as a batch of its own."
-        )
+        raise InputError("--test goes with one --data file only. Run each pair of files as a batch of its own.")
     options = {name: value for name in READING_OPTIONS if (value := getattr(given, name)) is not None}
     if given.context:
         options["context"] = [name for names in given.context for name in names.split(",") if name]
-    chosen = {
-        name: clean_notebook(path) for name, path in notebooks().items() if name in (given.only or [name])
-    }
+    chosen = {name: clean_notebook(path) for name, path in notebooks().items() if name in (given.only or [name])}
     ks, seeds = sorted(set(given.k or [])), list(dict.fromkeys(given.seed or [0]))
     environment = {"package": package_digest(), "versions": versions()}
     tasks: list[Task] = []
@@ -42,18 +38,14 @@ def plan(given: Namespace) -> list[Task]:
         taken.append(slug.casefold())
         copy = taken.count(slug.casefold())
         label, slug = (
-            (ratings.source.name, slug)
-            if copy == 1
-            else (f"{ratings.source.name} ({copy})", f"{slug}.{copy}")
+            (ratings.source.name, slug) if copy == 1 else (f"{ratings.source.name} ({copy})", f"{slug}.{copy}")
         )
         shared, files = _inputs(path, given.test, has_comoda_columns(ratings.source.roles))
         hashes = {name: digest(content) for name, content in files.items()}
         others = _other_files(path) if any(name.startswith(REPLICATION) for name in chosen) else {}
         for seed, (notebook, source) in product(seeds, chosen.items()):
             extra = others if notebook.startswith(REPLICATION) else {}
-            inputs = environment | {
-                "files": hashes | {name: digest(content) for name, content in extra.items()}
-            }
+            inputs = environment | {"files": hashes | {name: digest(content) for name, content in extra.items()}}
             for suffix, k in _values_of_k(notebook, ks).items():
                 parameters = shared | options | {"seed": seed, "out": "out"} | k
                 folder = f"{slug}/seed-{seed}/{notebook}{suffix}"

@@ -74,7 +74,9 @@ def _headline(results: pd.DataFrame) -> pd.DataFrame:
     scores = results[results["protocol"].isin(["held-out", "test file"]) & results["metric"].isin(METRICS)]
     main = scores[scores["notebook"].str.startswith("05")]
     scores = (main if len(main) else scores).drop_duplicates(["model", "k", "metric"])
-    table = wide(scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), ["model", "k"], "metric")
+    table = wide(
+        scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), ["model", "k"], "metric"
+    )
     return table.astype(object).where(table.notna(), "")
 
 

@@ -31,13 +31,9 @@ def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: 
     ):
         left = [task for task in tasks if not store.recover(folder, task)]
         if len(left) < len(tasks):
-            print(
-                f"Reusing {len(tasks) - len(left)} of {len(tasks)} notebook runs, whose inputs are unchanged."
-            )
+            print(f"Reusing {len(tasks) - len(left)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
         # The later notebooks take longest, so they start first. Those that measure time run last, one by one.
-        together = sorted(
-            (task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True
-        )
+        together = sorted((task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True)
         with tqdm(total=len(tasks), initial=len(tasks) - len(left), unit="notebook", smoothing=0) as progress:
             for stage in [together, *([task] for task in left if task.timing)]:
                 sharing = max(1, min(slots, len(stage)))

@@ -53,8 +53,7 @@ def keep(batch: Path, task: Task, outcome: Outcome) -> None:
         "key": task.key,
         "notebook": task.notebook,
         "parameters": task.parameters,
-        "sha256": {"notebook": digest(task.source.encode()), "package": task.inputs["package"]}
-        | task.inputs["files"],
+        "sha256": {"notebook": digest(task.source.encode()), "package": task.inputs["package"]} | task.inputs["files"],
         "versions": outcome.versions,
         "error": outcome.error,
         "files": {name: digest(content) for name, content in outcome.files.items()},

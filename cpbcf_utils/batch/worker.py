@@ -39,9 +39,7 @@ def cores() -> int:
 def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
     """`slots` is how many notebooks may be sharing this machine's cores."""
     if task.inputs["package"] != package_digest():
-        return Outcome(
-            {}, "the worker's cpbcf_utils differs from the caller's. Install the same on both.", {}
-        )
+        return Outcome({}, "the worker's cpbcf_utils differs from the caller's. Install the same on both.", {})
     with (
         _turn(task.timing, batch),
         tempfile.TemporaryDirectory(prefix="cpbcf-", ignore_cleanup_errors=True) as top,
@@ -50,9 +48,7 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
         for name, content in (task.files | {"source.ipynb": task.source.encode()}).items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
-        error = _execute(
-            scratch, task.parameters, batch, cores() if task.timing else max(1, cores() // slots)
-        )
+        error = _execute(scratch, task.parameters, batch, cores() if task.timing else max(1, cores() // slots))
         files = {path.name: path.read_bytes() for path in sorted(scratch.glob("out/*"))}
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
             notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
@@ -93,13 +89,9 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
 
     class Kernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            self.kernel_spec_manager = KernelSpecManager(
-                kernel_dirs=[]
-            )  # this Python, whatever is registered
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # this Python, whatever is registered
             self.connection_file = str(scratch / "kernel.json")
-            if (
-                os.name == "posix" and len(str(scratch)) < 90
-            ):  # kernels that start together can race for TCP ports
+            if os.name == "posix" and len(str(scratch)) < 90:  # kernels that start together can race for TCP ports
                 self.transport, self.ip = "ipc", str(scratch / "ipc")
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             await super().start_kernel(**options | quiet | {"cwd": str(scratch), "env": environment})

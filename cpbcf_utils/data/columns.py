@@ -1,6 +1,7 @@
 """One column of a user's table as numbers, words or ids. All work is done on its distinct values."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,8 +13,9 @@ from ..errors import InputError
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?)")
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?|(\s\d{3})+([.,]\d+)?)")
 MISSING = frozenset({"", "na", "null"})
+LIKELY_MISSING = frozenset({"n/a", "#n/a", "nan", "?", "-", "--", ".", "\\n", "<na>", "#div/0!", "#value!", "#ref!"})
 
 
 class Column(NamedTuple):
@@ -50,15 +52,20 @@ def as_number(text: str) -> float | None:
     return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
 
 
+def _folded(text: str) -> str:
+    """One spelling for what looks the same: any case, composed accents, full-width letters, curly apostrophes."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'").casefold()
+
+
 def name_key(name: Any) -> str:
     """Headers match whatever their case, spaces and joining marks."""
-    return re.sub(r"[\s_.-]", "", str(name)).casefold()
+    return re.sub(r"[\s_.-]", "", _folded(str(name)))
 
 
 def label_key(label: Any) -> str:
     """Labels match whatever their case and outer spaces, and numbers however they are written."""
-    number = as_number(text := as_text(label))
-    return text.casefold() if number is None else as_text(number)
+    number = as_number(text := _folded(as_text(label)))
+    return text if number is None else as_text(number)
 
 
 def distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -86,9 +93,7 @@ def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Col
         return column
     if column.values.dtype.kind in "iuf":
         numbers = column.values.astype(float)
-        numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = (
-            np.nan
-        )
+        numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = np.nan
         return _numbers(column, numbers)
     texts = [as_text(value) for value in column.values]
     keys = [None if key in markers else key for key in map(label_key, _ungrouped(texts))]
@@ -110,7 +115,7 @@ def _ungrouped(texts: list[str]) -> list[str]:
     telling = next((text for text in texts if GROUPED.fullmatch(text) and not NUMBER.fullmatch(text)), None)
     if telling is None:
         return texts
-    mark = next(character for character in telling if character in ".,")
+    mark = next(character for character in telling if character not in "+-0123456789")
     return [text.replace(mark, "") if GROUPED.fullmatch(text) else text for text in texts]
 
 
@@ -146,6 +151,15 @@ def refuse_unclear_text(cells: pd.Series) -> None:
         raise cell_error(cells, np.isin(codes, commas), cause, "Use a decimal point and no separator.")
 
 
+def refuse_total_row(main: dict[str, pd.Series], rating: np.ndarray) -> None:
+    """A spreadsheet's last row of totals would pass for one more user, with a huge rating."""
+    for cells in main["user"], main["item"]:
+        named = name_key(cells.iloc[-1]).rstrip(":") in ("total", "totals", "grandtotal", "sum", "average", "mean")
+        if named and rating[-1] not in rating[:-1]:
+            last = np.arange(len(rating)) == len(rating) - 1
+            raise cell_error(cells, last, "looks like a row of totals", "Delete the row.")
+
+
 def read_ids(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Ids stay as typed. They sort by number if all are plain integers, else as text."""
     column = Column(str(cells.name), *distinct(cells))
@@ -153,8 +167,9 @@ def read_ids(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
         texts = [as_text(value) for value in column.values]
         if all(text.endswith(".0") and text[:-2].isdecimal() for text in texts):  # integers saved as floats
             texts = [text[:-2] for text in texts]
-        integers = all(PLAIN_INTEGER.fullmatch(text) or text.casefold() in MISSING for text in texts)
-        absent = MISSING if integers else {""}
+        gaps = MISSING | LIKELY_MISSING  # among integers; among words, NA may be someone's initials
+        integers = all(PLAIN_INTEGER.fullmatch(text) or text.casefold() in gaps for text in texts)
+        absent = gaps if integers else {""}
         ids = [None if text.casefold() in absent else int(text) if integers else text for text in texts]
         if any("\n" in text for text in texts):
             refuse_unclear_text(cells)

@@ -17,7 +17,7 @@ _SPELLINGS = {
     "time": ["morning", "afternoon", "evening", "night"],
     "daytype": ["working day", "weekend", "holiday"],
     "season": ["spring", "summer", "autumn", "winter"],
-    "location": ["home", "public place", "friend's house|friend’s house"],
+    "location": ["home", "public place", "friend's house"],
     "weather": ["sunny|sunny / clear|sunny/clear|clear", "rainy", "stormy", "snowy", "cloudy"],
     "social": [
         "alone",
@@ -72,8 +72,6 @@ def read_titles(path: Path) -> dict[Any, str]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeError:
         raise InputError(f"{path.name} beside it is not UTF-8 text. Save it as UTF-8, or move it.") from None
-    separator = max(
-        ",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines)
-    )
+    separator = max(",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines))
     rows = (row for row in csv.reader(lines, delimiter=separator) if row and row[0].strip().isdecimal())
     return {int(row[0]): ",".join(row[1:]).strip(", ").replace("\\'", "'") for row in rows}

@@ -1,5 +1,6 @@
 """Turn the columns beside user, item and rating into coded context attributes."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,21 @@ import pandas as pd
 
 from ..errors import InputError
 from . import comoda, dates, roles
-from .columns import Column, as_number, cell_error, label_key, name_key, read_column, refuse_unclear_text
+from .columns import (
+    LIKELY_MISSING,
+    Column,
+    as_number,
+    cell_error,
+    label_key,
+    name_key,
+    read_column,
+    refuse_unclear_text,
+)
 from .ratings import Attribute
 
 Coded = list[tuple[Attribute, np.ndarray]]
 MAX_LABELS = 10_000
-LIKELY_MISSING = {"n/a", "#n/a", "nan", "?", "-", "--", ".", "\\n", "<na>"}
+ACCOUNTANTS_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-")
 COMODA_ROLES = dict.fromkeys(comoda.USER_COLUMNS, roles.USER) | dict.fromkeys(comoda.ITEM_COLUMNS, roles.ITEM)
 COMODA_NAMES = {name_key(name): name for name in comoda.COLUMNS[3:]}
 
@@ -52,9 +62,7 @@ def find_context(
             options["date_formats"][name] = date_format
             for part in parts.values():
                 if len(np.unique(part.codes[part.codes >= 0])) > 1:
-                    taken = name_key(part.name) in map(
-                        name_key, [*columns, *(entry.name for entry, _ in coded)]
-                    )
+                    taken = name_key(part.name) in map(name_key, [*columns, *(entry.name for entry, _ in coded)])
                     attribute, codes = _code(part._replace(name=f"{name} {part.name}") if taken else part)
                     coded.append((replace(attribute, date_column=name), codes))
         else:
@@ -64,9 +72,7 @@ def find_context(
     return coded, role
 
 
-def context_like(
-    attributes: tuple[Attribute, ...], columns: dict[str, pd.Series], options: dict[str, Any]
-) -> Coded:
+def context_like(attributes: tuple[Attribute, ...], columns: dict[str, pd.Series], options: dict[str, Any]) -> Coded:
     """A test file's context in the training file's codes. A label that is new there gets the next code."""
     coded = []
     for attribute in attributes:
@@ -133,10 +139,11 @@ def _refuse_too_many(name: str, labels: int) -> None:
 def _refuse_unclear(column: Column, cells: pd.Series) -> None:
     refuse_unclear_text(cells)
     words = [] if column.numeric else [at for at, text in enumerate(column.values) if as_number(text) is None]
-    if 0 < len(words) < len(column.values) and all(
-        label_key(column.values[at]) in LIKELY_MISSING for at in words
-    ):
-        remedy = "If it means a missing value, declare it with --missing (in Python, missing=)."
+    odd = [label_key(column.values[at]) for at in words]
+    strays = all(word in LIKELY_MISSING or ACCOUNTANTS_NEGATIVE.fullmatch(word) for word in odd)
+    numbers = len(column.values) - len(words)
+    if words and numbers and (strays or numbers > 24 >= 8 * len(words)):
+        remedy = "Write it as a plain number, or if it means a missing value, declare it with --missing."
         raise cell_error(cells, np.isin(column.codes, words), "stands among numbers", remedy)
 
 

@@ -42,16 +42,22 @@ def is_date(column: Column) -> bool:
     if not column.numeric:
         sample = column.values[:: len(column.values) // 200 + 1]
         return sum(bool(DATE.match(text)) for text in sample) > len(sample) / 2
-    if not len(column.values):
-        return False
     named = bool(DATE_NAME.search(name_key(column.name)))
+    if len(column.values) < (1 if named else 25):
+        return False
     low, high = UNIX_SECONDS if named else (8 * 10**8, 22 * 10**8)  # with no telling name: 1995 to 2039
     in_range = any(low <= column.values[0] / unit and column.values[-1] / unit <= high for unit in (1, 1000))
-    return in_range or (named and _is_compact_date(column))
+    return in_range or (named and _is_compact_date(column)) or _is_serial_date(column)
 
 
 def _is_compact_date(column: Column) -> bool:
     return bool(column.values[0] >= 19000101 and column.values[-1] <= 21001231)
+
+
+def _is_serial_date(column: Column) -> bool:
+    """A spreadsheet's count of days, 1982 to 2064. Seconds could look the same, so "time" is not name enough."""
+    named = re.search("date|timestamp", name_key(column.name))
+    return bool(named and column.values[0] >= 30_000 and column.values[-1] <= 60_000)
 
 
 def date_parts(
@@ -60,6 +66,8 @@ def date_parts(
     """The three derived columns, and the format that served, for a test file to reuse."""
     if column.numeric and _is_compact_date(column):
         times = pd.to_datetime(column.values.astype(str), format="%Y%m%d", errors="coerce")
+    elif column.numeric and _is_serial_date(column):
+        times = pd.to_datetime(np.rint((column.values - 25569) * 86400), unit="s")  # day 25569 is 1970-01-01
     elif column.numeric:
         seconds = np.where(column.values > UNIX_SECONDS[1], column.values / 1000, column.values)
         times = pd.to_datetime(seconds, unit="s", utc=True, errors="coerce").tz_convert(timezone or "UTC")
@@ -102,7 +110,5 @@ def _from_text(
     for other in readings.values():
         if best != date_format and not other.hasnans and (differs := other != times).any():
             cause = "could have the day or the month first"
-            raise cell_error(
-                cells, np.append(differs, False)[column.codes], cause, "Write dates as 2024-03-31."
-            )
+            raise cell_error(cells, np.append(differs, False)[column.codes], cause, "Write dates as 2024-03-31.")
     return times.tz_convert(timezone) if convert else times, best

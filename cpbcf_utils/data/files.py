@@ -43,9 +43,7 @@ def read_table(path: Path, role_names: set[str], encoding: str | None) -> pd.Dat
     except Exception as error:  # each parser has exception types of its own
         if long_row := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
             cause = "row {1} has {2} cells, not {0}".format(*long_row.groups())
-            raise InputError(
-                f"{cause}. Put quotation marks around a value that holds the separator."
-            ) from None
+            raise InputError(f"{cause}. Put quotation marks around a value that holds the separator.") from None
         remedy = "Check the file and its quotation marks, or save it again as CSV."
         raise InputError(f"it cannot be read as a table ({str(error).strip()}). {remedy}") from None
 
@@ -103,7 +101,20 @@ def _read_text(path: Path, role_names: set[str], encoding: str) -> pd.DataFrame:
         skipinitialspace=True,
         nrows=MAX_ROWS + HEADER_WITHIN + 1,
     )
-    return _under_header(cells.iloc[start:], header, start)
+    table = _under_header(cells.iloc[start:], header, start)
+    _refuse_swallowed_rows(table, separator)
+    return table
+
+
+def _refuse_swallowed_rows(table: pd.DataFrame, separator: str) -> None:
+    """Two stray quotation marks make one cell of all the rows between them. A review may span lines too."""
+    for at, (_, cells) in enumerate(table.items()):
+        texts = cells.cat.categories
+        for text in texts[texts.str.contains("\n", regex=False)]:
+            for fields in (line.split(separator) for line in text.splitlines()[1:]):
+                if len(fields) in (at + 1, table.shape[1]) and len(fields) > 2 and any(map(as_number, fields[:-1])):
+                    cause = "runs over several lines, which look like rows"
+                    raise cell_error(cells, (cells == text).to_numpy(), cause, "Remove the stray quotation marks.")
 
 
 def _find_header(top: list[list[str]], role_names: set[str]) -> tuple[tuple[int, int], int, list[str]]:
@@ -125,6 +136,8 @@ def _find_header(top: list[list[str]], role_names: set[str]) -> tuple[tuple[int,
 def _under_header(cells: pd.DataFrame, header: list[str], start: int) -> pd.DataFrame:
     if not header:
         raise InputError("the file is empty. It needs a header and one row for each rating.")
+    if sum(as_number(name.strip()) is not None for name in header[:3]) > 1 and header[:3] != ["0", "1", "2"]:
+        raise InputError("there is no header. Add a first row that names the columns: user, item, rating and the rest.")
     cells = cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
     for at in range(len(header), cells.shape[1]):
         extra = cells.iloc[:, at].rename(at + 1)

@@ -34,9 +34,7 @@ def role_names(named: dict[str, Any]) -> set[str]:
     return usual | {name_key(name) for name in named.values() if name is not None}
 
 
-def compact_table(
-    table: pd.DataFrame, named: dict[str, Any]
-) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
+def compact_table(table: pd.DataFrame, named: dict[str, Any]) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
     """The user, item and rating columns, and all the others by name."""
     refuse_if_too_large(rows=len(table), columns=table.shape[1])
     if any(name is not None and name not in table for name in table.index.names):
@@ -50,9 +48,7 @@ def compact_table(
         main = {role: cells.iloc[first_rows] for role, cells in main.items()}
         columns = context | {name: cells.iloc[first_rows] for name, cells in columns.items()}
     # The frame's first three columns have fixed names, which no other column may take.
-    return main, {
-        f"other {name}" if name in main else name: cells for name, cells in _from_binary(columns).items()
-    }
+    return main, {f"other {name}" if name in main else name: cells for name, cells in _from_binary(columns).items()}
 
 
 def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
@@ -89,9 +85,7 @@ def _find(role: str, named: dict[str, Any], headers: list[str]) -> str:
     choices = [USUAL_NAMES[role], SECOND_CHOICES[role]] if named[role] is None else [{name_key(named[role])}]
     remedy = f"Name it with --{role}-column (in Python, {role}_column=)."
     for names in choices:
-        found = [
-            header for header in headers if name_key(header) in names and name_key(header) not in reserved
-        ]
+        found = [header for header in headers if name_key(header) in names and name_key(header) not in reserved]
         if len(found) > 1:
             raise InputError(f"the {role} column could be {' or '.join(map(repr, found))}. {remedy}")
         if found:
@@ -136,9 +130,7 @@ def _from_binary(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
         flags = read_column(header, cells) if condition and dimension != "Unnamed" else None
         keys = [] if flags is None else [label_key(value) for value in flags.values]
         if flags is None or not set(keys) <= {"0", "1", "false", "true"}:
-            if flags is not None and any(
-                other.startswith(f"{dimension}:") for other in columns.keys() - {header}
-            ):
+            if flags is not None and any(other.startswith(f"{dimension}:") for other in columns.keys() - {header}):
                 wrong = np.array([key not in ("0", "1") for key in keys] + [False])[flags.codes]
                 if {"0", "1"} <= set(keys):
                     raise cell_error(cells, wrong, "is neither 0 nor 1", "Correct it.")
@@ -148,8 +140,6 @@ def _from_binary(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
         labels = compact.setdefault(name, pd.Series(None, cells.index, object, name))
         chosen = np.array([key in ("1", "true") for key in keys] + [False])[flags.codes]
         if (twice := chosen & labels.notna().to_numpy()).any():
-            raise cell_error(
-                cells, twice, f"is a second condition of {name!r}", "Leave one 1 for each dimension."
-            )
+            raise cell_error(cells, twice, f"is a second condition of {name!r}", "Leave one 1 for each dimension.")
         compact[name] = labels.mask(chosen, condition)
     return compact

@@ -13,7 +13,7 @@ import pandas as pd
 from ..errors import InputError
 from ..locations import TITLES, data_set_name
 from . import comoda, roles
-from .columns import name_key, read_column, read_ids, read_rating
+from .columns import name_key, read_column, read_ids, read_rating, refuse_total_row
 from .context import COMODA_NAMES, context_like, find_context, has_comoda_columns
 from .dates import check_timezone
 from .files import read_table
@@ -93,14 +93,13 @@ def _from_table(
     if like:
         present = set(map(name_key, table.columns))
         inherited = {
-            role: header
-            for role, header in like.source.options["named"].items()
-            if name_key(header) in present
+            role: header for role, header in like.source.options["named"].items() if name_key(header) in present
         }
         named = {role: named[role] or inherited.get(role) for role in USUAL_NAMES}
     main, columns = compact_table(table, named)
     (user, users), (item, items) = read_ids(main["user"]), read_ids(main["item"])
     rating = read_rating(main["rating"])
+    refuse_total_row(main, rating)
     if like:
         spellings = {name_key(known): known for known in [*like.source.roles, *like.context]}
     else:
@@ -124,9 +123,7 @@ def _from_table(
     threshold = relevance_threshold(rating) if relevant is None else float(relevant)
     source = Source(str(name), threshold, rest, role, options, titles)
     ratings = Ratings(user, item, rating, codes, users, items, attributes, source)
-    return (
-        replace(ratings, source=replace(source, name=comoda.NAME)) if comoda.is_comoda(ratings) else ratings
-    )
+    return replace(ratings, source=replace(source, name=comoda.NAME)) if comoda.is_comoda(ratings) else ratings
 
 
 def relevance_threshold(rating: np.ndarray) -> float:

@@ -118,7 +118,7 @@ class Ratings:
             item=self.item[rows],
             rating=self.rating[rows],
             codes=self.codes.take(rows, axis=1),
-            source_rows=rows if self.source_rows is None else self.source_rows[rows],
+            source_rows=rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows],
         )
 
     def compact(self) -> "Ratings":

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .columns import Column, name_key
+from .columns import Column, as_number, name_key
 from .dates import is_date
 
 CONTEXT, USER, ITEM, DATE = "context", "describes the user", "describes the item", "date"
@@ -25,9 +25,17 @@ def role_of(column: Column, user: np.ndarray, item: np.ndarray) -> str:
     key = name_key(column.name)
     if key.startswith("unnamed:0") or (ROW_NUMBER.fullmatch(key) and len(column.values) == len(known)):
         return "left out: numbers the rows"
-    if len(column.values) > 100 and column.values.dtype.kind != "f":
+    if len(column.values) > 100 and not _holds_decimals(column):
         return "left out: over 100 values"
     return CONTEXT
+
+
+def _holds_decimals(column: Column) -> bool:
+    """Even with a stray word among them, so that the word is reported and the column not quietly left out."""
+    if column.numeric:
+        return column.values.dtype.kind == "f"
+    numbers = [as_number(text) for text in column.values[:: len(column.values) // 100]]
+    return numbers.count(None) <= 3 and any(number % 1 for number in numbers if number)
 
 
 def commonest(owner: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

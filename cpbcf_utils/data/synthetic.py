@@ -16,13 +16,9 @@ from .ratings import Ratings
 NAME = "synthetic stand-in"
 HABIT, SHIFT = "location", "weather"
 GENRES = ["action", "animation", "comedy", "crime", "documentary", "drama", "horror", "romance"]
-_ADJECTIVES = (
-    "Amber Broken Crooked Distant Eleventh Frozen Gilded Hollow Idle Jade Kind Last Mute Narrow Open"
-)
+_ADJECTIVES = "Amber Broken Crooked Distant Eleventh Frozen Gilded Hollow Idle Jade Kind Last Mute Narrow Open"
 _ADJECTIVES += " Paper Quiet Rusty Salt Tin Unlit Velvet Winter Young"
-_NOUNS = (
-    "Anchor Balcony Compass Dune Engine Ferry Garden Harbour Island Junction Kite Lantern Meadow Notebook"
-)
+_NOUNS = "Anchor Balcony Compass Dune Engine Ferry Garden Harbour Island Junction Kite Lantern Meadow Notebook"
 _NOUNS += " Orchard Pier Quarry Railway Signal Tide Umbrella Valley Window Yard"
 
 
@@ -54,9 +50,7 @@ def stand_in() -> Ratings:
         felt = np.array([0, 6, 5, 7, 4, 2])[table["rating"]]
         table[emotion] = np.where(rng.random(rows) < 0.4, felt, table[emotion])
     context = [attribute.name for attribute in comoda.CODEBOOK]
-    table[context] = table[context].mask(
-        (rng.random((rows, 1)) < 0.02) | (rng.random((rows, 12)) < 0.025), -1
-    )
+    table[context] = table[context].mask((rng.random((rows, 1)) < 0.02) | (rng.random((rows, 12)) < 0.025), -1)
     ranges = [(18, 60), (1, 2), (1, 22), (1, 5)]
     for name, (low, high) in zip(comoda.USER_COLUMNS, ranges):
         table[name] = rng.integers(low, high + 1, users)[user]
@@ -74,9 +68,7 @@ def stand_in() -> Ratings:
     table["genre1"] = genre[item] + 1
 
     names = [f"The {first} {second}" for first in _ADJECTIVES.split() for second in _NOUNS.split()]
-    names = rng.permutation(
-        [name + sequel for sequel in ("", " II", " III") for name in names][:items]
-    ).tolist()
+    names = rng.permutation([name + sequel for sequel in ("", " II", " III") for name in names][:items]).tolist()
     titles = {at + 1: f"{names[at]} ({GENRES[genre[at]]})" for at in range(items)}
     ratings = load_ratings(table[comoda.COLUMNS])
     return replace(ratings, source=replace(ratings.source, name=NAME, titles=titles))

@@ -10,9 +10,7 @@ from ..errors import InputError, one_of, whole_number
 FOLDS = 5
 
 
-def assign_folds(
-    ratings: Ratings, seed: int = 0, split: str = "pairs", repeats: int = 1
-) -> Iterator[np.ndarray]:
+def assign_folds(ratings: Ratings, seed: int = 0, split: str = "pairs", repeats: int = 1) -> Iterator[np.ndarray]:
     """Each row's fold, once per repeat.
 
     "pairs" keeps the rows of a (user, item) pair together, whatever the file's order. "rows" splits as other

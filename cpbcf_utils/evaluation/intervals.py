@@ -14,9 +14,7 @@ Sums = tuple[np.ndarray, np.ndarray]  # each user's numerator and denominator
 def _draws(users: int, seed: int) -> np.ndarray:
     """How often each user occurs in each resample. A standard error needs few resamples."""
     rng, resamples = np.random.default_rng(seed), int(np.clip(10**7 // users, 200, 2000))
-    return np.array(
-        [np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(resamples)], float
-    )
+    return np.array([np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(resamples)], float)
 
 
 def estimate(

@@ -28,9 +28,7 @@ def ratio(metric: str, numerator: Any, denominator: Any) -> Any:
     return np.sqrt(value) if metric == "RMSE" else value
 
 
-def score(
-    rating: Any, prediction: Any, relevant: float = 4, recommended: float | None = None
-) -> dict[str, float]:
+def score(rating: Any, prediction: Any, relevant: float = 4, recommended: float | None = None) -> dict[str, float]:
     """MAE, RMSE, precision, recall and F1, pooled over the rows."""
     rows = np.asarray(rating, float), np.asarray(prediction, float)
     thresholds = relevant, relevant if recommended is None else recommended

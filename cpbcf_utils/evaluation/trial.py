@@ -147,10 +147,7 @@ def evaluate(
     scored = checked(ratings if test is None else test)
     repeats, users = repeats if test is None else 1, len(scored.users)
     splits = _splits(ratings, test, seed, split, repeats)
-    runs = {
-        name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists))
-        for name, model in models.items()
-    }
+    runs = {name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists)) for name, model in models.items()}
     trial = Trial(scored, runs, np.zeros(users), seed)
     sampled = np.random.default_rng(seed).permutation(users) < (users if lists is True else lists)
     for repeat, train, rows in splits:

@@ -48,9 +48,7 @@ CHOICES = {
 def rating_matrix(ratings: Ratings) -> np.ndarray:
     """Every user × every item, with NaN in the empty cells and repeats averaged."""
     shape = len(ratings.users), len(ratings.items)
-    sums, counts = (
-        np.bincount(ratings.pair, weights, shape[0] * shape[1]) for weights in (ratings.rating, None)
-    )
+    sums, counts = (np.bincount(ratings.pair, weights, shape[0] * shape[1]) for weights in (ratings.rating, None))
     return (sums / np.where(counts > 0, counts, np.nan)).reshape(shape)
 
 
@@ -114,9 +112,7 @@ def predictions(matrix: np.ndarray, weights: sparse.csr_matrix, formulas: list[s
 def predict(matrix: np.ndarray, predictor: Predictor, ks: list[int]) -> np.ndarray:
     """Every cell of `matrix` predicted from `matrix` itself: k × user × item."""
     columns = matrix if predictor.between == "items" else matrix.T
-    weights = neighbour_weights(
-        similarities(columns, predictor.similarity), predictor.itself, predictor.ties, ks
-    )
+    weights = neighbour_weights(similarities(columns, predictor.similarity), predictor.itself, predictor.ties, ks)
     (predicted,) = predictions(columns, weights, [predictor.formula])
     return predicted.transpose(0, 2, 1) if predictor.between == "items" else predicted
 

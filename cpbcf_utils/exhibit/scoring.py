@@ -37,9 +37,7 @@ CHOICES: dict[str, list[Any]] = {
 }
 
 
-def errors(
-    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]
-) -> Scores:
+def errors(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]) -> Scores:
     """MAE and RMSE. `truth` has NaN in its empty cells, which count as zeros wherever they are `scored`."""
     error = np.abs(predicted - np.nan_to_num(truth)) * scored
     squares = error**2
@@ -47,16 +45,13 @@ def errors(
     for how in choices["errors"]:
         counts = scored[None].sum(AXES[how]).ravel()
         mae, mse = (
-            part.sum(AXES[how]).reshape(len(part), -1)[:, counts > 0] / counts[counts > 0]
-            for part in (error, squares)
+            part.sum(AXES[how]).reshape(len(part), -1)[:, counts > 0] / counts[counts > 0] for part in (error, squares)
         )
         found[how,] = np.array([mae.mean(axis=1), np.sqrt(mse).mean(axis=1)])
     return found
 
 
-def confusion(
-    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]
-) -> Scores:
+def confusion(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]) -> Scores:
     """Precision, recall and F1. An average gives an undefined ratio the value zero, or skips it."""
     user, item = np.nonzero(np.isfinite(truth) & scored)
     owners = {"pooled": (0 * user, 1), "per user": (user, len(truth)), "per item": (item, truth.shape[1])}
@@ -68,9 +63,7 @@ def confusion(
         counts["pooled"] = counts["per user"].sum(axis=1, keepdims=True)
         for relevant, how in product(choices["relevant"], choices["average"]):
             (owner, size), liked = owners[how], truth[user, item] >= relevant
-            hits = np.bincount((slots * size + owner)[hit & liked], minlength=len(slots) * size).reshape(
-                -1, size
-            )
+            hits = np.bincount((slots * size + owner)[hit & liked], minlength=len(slots) * size).reshape(-1, size)
             likes = np.broadcast_to(np.bincount(owner[liked], minlength=size), hits.shape)
             bottoms = np.array([counts[how], likes, (counts[how] + likes) / 2])
             totals = (hits / np.maximum(bottoms, 0.5)).sum(axis=2)
@@ -87,9 +80,7 @@ def ndcg(
     """NDCG with a log2 discount. Tied cells share their ranks' discounts, and a list with no gain scores zero."""
     found = {}
     for ranked in choices["ranked"]:
-        actual, scores, shown = (
-            a if ranked == "per user" else a.swapaxes(-1, -2) for a in (truth, predicted, scored)
-        )
+        actual, scores, shown = (a if ranked == "per user" else a.swapaxes(-1, -2) for a in (truth, predicted, scored))
         lists, length = actual.shape
         owner, member = np.nonzero(np.isfinite(actual) & shown)
         # Lifting each list above the one before it lets one sorted array serve them all.
@@ -97,24 +88,19 @@ def ndcg(
         list_number = np.arange(len(ks) * lists).reshape(len(ks), lists, 1)
         keys = np.ascontiguousarray(list_number * (high - low + 1) - np.where(shown, scores, low))
         mine, before = keys[:, owner, member], list_number[:, owner, 0] * length
-        first, last = (
-            np.searchsorted(np.sort(keys).ravel(), mine, side) - before for side in ("left", "right")
-        )
+        first, last = (np.searchsorted(np.sort(keys).ravel(), mine, side) - before for side in ("left", "right"))
         rating = actual[owner, member]
         best = np.lexsort((-rating, owner)).argsort() - np.searchsorted(owner, owner)
         discounts = np.append(0, np.cumsum(1 / np.log2(np.arange(length) + 2)))
         gains = {"rating": rating, "exponential": 2**rating - 1, "4 or more": rating >= 4}
         for cutoff in choices["cutoff"]:
-            cut = np.array(ks if cutoff == "k" else [length if cutoff == "none" else int(cutoff)] * len(ks))[
-                :, None
-            ]
+            cut = np.array(ks if cutoff == "k" else [length if cutoff == "none" else int(cutoff)] * len(ks))[:, None]
             got = (discounts[np.minimum(last, cut)] - discounts[np.minimum(first, cut)]) / (last - first)
             ideal = discounts[np.minimum(best + 1, cut)] - discounts[np.minimum(best, cut)]
             for gain in choices["gain"]:
                 cells = list_number[:, owner, 0].ravel()
                 dcg, most = (
-                    np.bincount(cells, (part * gains[gain]).ravel(), list_number.size)
-                    for part in (got, ideal)
+                    np.bincount(cells, (part * gains[gain]).ravel(), list_number.size) for part in (got, ideal)
                 )
                 values = (dcg / np.where(most > 0, most, np.inf)).reshape(len(ks), lists)
                 found[ranked, gain, cutoff] = values[:, shown.any(axis=1)].mean(axis=1)[None]

@@ -39,9 +39,7 @@ def _every_prediction(matrix: np.ndarray, ks: list[int]) -> Iterator[tuple[Predi
         similarity = dense.similarities(columns, kind)
         for itself, ties in product(choices["itself"], choices["ties"]):
             weights = dense.neighbour_weights(similarity, itself, ties, ks)
-            for formula, predicted in zip(
-                choices["formula"], dense.predictions(columns, weights, choices["formula"])
-            ):
+            for formula, predicted in zip(choices["formula"], dense.predictions(columns, weights, choices["formula"])):
                 predicted = predicted.transpose(0, 2, 1) if between == "items" else predicted
                 yield Predictor(between, kind, itself, ties, formula), predicted
 
@@ -69,9 +67,7 @@ def search(matrix: np.ndarray, paper: pd.DataFrame) -> Found:
                 break
             found = block(matrix, predicted, scored, options, *extra)  # type: ignore[operator]
             keys.append(list(found))
-            total = np.add.outer(
-                total, (misses(np.array(list(found.values())), target) ** 2).sum(axis=(1, 2))
-            )
+            total = np.add.outer(total, (misses(np.array(list(found.values())), target) ** 2).sum(axis=(1, 2)))
         else:
             reach, scorings = min(reach, ABOUT_AS_CLOSE**2 * total.min()), total.size
             for at in np.argwhere(total <= reach):

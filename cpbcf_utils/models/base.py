@@ -47,10 +47,14 @@ class Model:
         ks = whole_numbers("k", (self.k or 1) if k is None else k)
         answers = self._predict(checked(test).aligned_with(self.train), np.sort(ks))
         slots = np.searchsorted(np.sort(ks), ks)
-        prediction, found, source = (part.take(slots, axis=0, mode="clip") for part in answers)
-        table = {"k": np.repeat(ks, len(test))} if isinstance(k, Iterable) else {}
+        in_order = ks == sorted(ks)
+        prediction, found, source = (
+            part if in_order and len(part) == len(ks) else part.take(slots, axis=0, mode="clip") for part in answers
+        )
+        sizes = np.array(ks, np.int32)[:, None]
+        table = {"k": sizes.repeat(len(test))} if isinstance(k, Iterable) else {}
         table["prediction"] = prediction.ravel()
-        table["neighbours"] = np.minimum(found, np.array(ks)[:, None]).ravel()
+        table["neighbours"] = np.minimum(found, sizes, out=found).ravel()
         sources = pd.Categorical.from_codes(source.ravel(), dtype=self.sources, validate=False)
         return pd.DataFrame(table | {"source": sources}, copy=False)
 
@@ -67,9 +71,7 @@ class Model:
         who, rank = np.nonzero(items >= 0)
         entries = self._requests(listed[who], items[who, rank], situation[:, who])
         (prediction,), (found,), (source,) = self._predict(entries, ks)
-        table = pd.DataFrame(
-            {"user": train.users[entries.user], "rank": rank + 1, "item": train.items[entries.item]}
-        )
+        table = pd.DataFrame({"user": train.users[entries.user], "rank": rank + 1, "item": train.items[entries.item]})
         table["prediction"], table["source"] = (
             prediction,
             pd.Categorical.from_codes(source, dtype=self.sources),
@@ -104,18 +106,14 @@ class Model:
             rated = pairs[np.searchsorted(pairs[:-1], grid.pair)] == grid.pair
             loss = np.where(rated, np.inf, -self._scores(grid, ks).round(9)).reshape(-1, len(who), len(items))
             order = np.argsort(loss, kind="stable")[..., :n]
-            best[:, who, : len(items)] = np.where(
-                np.take_along_axis(loss, order, 2) < np.inf, items[order], -1
-            )
+            best[:, who, : len(items)] = np.where(np.take_along_axis(loss, order, 2) < np.inf, items[order], -1)
         return best
 
     def _requests(self, user: np.ndarray, item: np.ndarray, codes: np.ndarray) -> Ratings:
         """Rows that nobody has rated, so the file's other columns say nothing about them."""
         source = replace(self.train.source, rest={})
         unrated = np.full(len(user), np.nan)
-        return replace(
-            self.train, user=user, item=item, rating=unrated, codes=codes, source=source, source_rows=None
-        )
+        return replace(self.train, user=user, item=item, rating=unrated, codes=codes, source=source, source_rows=None)
 
     def _known_users(self, users: Any) -> np.ndarray:
         ids = list(users) if isinstance(users, Iterable) and not isinstance(users, str) else [users]
@@ -123,16 +121,12 @@ class Model:
         known = np.append(np.bincount(self.train.user, minlength=len(self.train.users)) > 0, False)[found]
         if not known.all():
             example = self.train.users[self.train.user[0]]
-            raise InputError(
-                f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}."
-            )
+            raise InputError(f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}.")
         return pd.unique(found)
 
     def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
         if context:
-            raise InputError(
-                f"{type(self).__name__} does not use the situation of a request. Leave out context=."
-            )
+            raise InputError(f"{type(self).__name__} does not use the situation of a request. Leave out context=.")
         return np.full((len(self.train.attributes), len(users)), -1, np.int16)
 
 
@@ -150,9 +144,7 @@ class Situated(Model):
             at = self.train.attribute_position(name)
             attribute = self.train.attributes[at]
             if attribute.name not in self._usable(self.train).context:
-                raise InputError(
-                    f"{attribute.name} is known only after viewing, so a request cannot give it."
-                )
+                raise InputError(f"{attribute.name} is known only after viewing, so a request cannot give it.")
             codes[at] = attribute.position(value)
             if attribute.position(value) < 0:
                 choices = ", ".join(map(str, attribute.labels))

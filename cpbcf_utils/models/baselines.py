@@ -21,9 +21,7 @@ class Mean(Model):
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
         prediction = np.clip(self._mean + self._user[test.user] + self._item[test.item], *self._scale)
-        return Predictions(
-            prediction[None], np.zeros((1, len(test)), np.int32), np.zeros((1, len(test)), np.int8)
-        )
+        return Predictions(prediction[None], np.zeros((1, len(test)), np.int32), np.zeros((1, len(test)), np.int8))
 
     def _item_scores(self) -> np.ndarray:
         return self._item[:-1]

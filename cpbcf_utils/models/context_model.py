@@ -86,9 +86,7 @@ class ContextModel(Situated):
         design = self._design(rows)
         self._first = dict(zip(self._keys, design.group_start))
         traced = [
-            first + np.arange(len(self._keys[name]))
-            for name, first in self._first.items()
-            if name[0] == "context"
+            first + np.arange(len(self._keys[name])) for name, first in self._first.items() if name[0] == "context"
         ]
         # More rows pin the effects down in fewer sweeps; more users and items leave room for fewer draws.
         sweeps = int(np.clip(20_000_000 // len(rows), 200, 1000))
@@ -113,9 +111,7 @@ class ContextModel(Situated):
                 members.append((known % len(rows)).astype(np.uint32))
         group_start = np.cumsum([0, *map(len, sizes)])
         level_start = np.concatenate([np.zeros(1, np.uint32), *sizes])
-        user, item = (
-            np.searchsorted(self._keys["id", side], getattr(rows, side)) for side in ("user", "item")
-        )
+        user, item = (np.searchsorted(self._keys["id", side], getattr(rows, side)) for side in ("user", "item"))
         owners = np.array([user, group_start[1] + item], np.uint32)
         return gibbs.Design(group_start, level_start.cumsum(dtype=np.uint32), np.concatenate(members), owners)
 
@@ -124,9 +120,8 @@ class ContextModel(Situated):
         owners: list[np.ndarray] = []
         for name, keys in self._groups(test):
             if name in self._keys:
-                level = pd.Index(self._keys[name].astype(np.int64)).get_indexer(pd.Index(keys.ravel()))
-                level = level.reshape(keys.shape)
-                level = np.where(level < 0, -1, level + self._first[name])
+                found = pd.Index(self._keys[name].astype(np.int64)).get_indexer(pd.Index(keys.ravel()))
+                level = np.where(found < 0, -1, found + self._first[name]).reshape(keys.shape)
                 total += np.where(level < 0, 0, self._posterior.effects[level]).sum(axis=0)
                 owners += [level[0]] if len(owners) < 2 else []
         total += gibbs.low_rank(self._posterior.factors, owners[0], owners[1])

@@ -101,29 +101,26 @@ def order_repeats(user: np.ndarray, item: np.ndarray, rating: np.ndarray, rows: 
 
 
 @compiled
-def build(
-    user: np.ndarray, item: np.ndarray, rating: np.ndarray, weight: np.ndarray, users: int, items: int
-) -> Matrix:
-    """The rating matrix of the rows with a weight above zero. They come sorted by user, then item."""
-    most = 0
-    for row in range(len(user)):
-        most += weight[row] > 0
-    member, value, trust = np.empty(most, np.uint32), np.empty(most), np.empty(most, np.float32)
+def build(columns: tuple[np.ndarray, ...], rows: np.ndarray, weight: np.ndarray, users: int, items: int) -> Matrix:
+    """The rating matrix of these rows, which come sorted by user, then item. No weights means all ones."""
+    user, item, rating = columns
+    member, value, trust = np.empty(len(rows), np.uint32), np.empty(len(rows)), np.empty(len(weight), np.float32)
     user_start, item_start = np.zeros(users + 1, np.uint32), np.zeros(items + 2, np.uint32)
     mean, item_weight = np.zeros(items), np.zeros(items)
-    cells, row = 0, 0
-    while row < len(user):
-        u, i, total, share, greatest = user[row], item[row], 0.0, 0.0, 0.0
-        while row < len(user) and item[row] == i and user[row] == u:
-            total, share = total + weight[row] * rating[row], share + weight[row]
-            greatest, row = max(greatest, weight[row]), row + 1
-        if share > 0:
-            member[cells], value[cells], trust[cells] = i, total / share, greatest
-            mean[i] += greatest * value[cells]
-            item_weight[i] += greatest
-            user_start[u + 1] += 1
-            item_start[i + 2] += 1
-            cells += 1
+    cells, at = 0, 0
+    while at < len(rows):
+        u, i, total, share, greatest = user[rows[at]], item[rows[at]], 0.0, 0.0, 0.0
+        while at < len(rows) and item[rows[at]] == i and user[rows[at]] == u:
+            own = weight[at] if len(weight) else 1.0
+            total, share, greatest, at = total + own * rating[rows[at]], share + own, max(greatest, own), at + 1
+        member[cells], value[cells] = i, total / share
+        if len(weight):
+            trust[cells] = greatest
+        mean[i] += greatest * value[cells]
+        item_weight[i] += greatest
+        user_start[u + 1] += 1
+        item_start[i + 2] += 1
+        cells += 1
     total, share = 0.0, 0.0
     for i in range(items):
         total, share = total + mean[i], share + item_weight[i]
@@ -135,7 +132,7 @@ def build(
         for cell in range(user_start[u], user_start[u + 1]):
             i = member[cell]
             gap = value[cell] - mean[i]
-            value[cell] = gap * trust[cell] if abs(gap) >= 1e-9 else 0.0
+            value[cell] = gap * (trust[cell] if len(weight) else 1.0) if abs(gap) >= 1e-9 else 0.0
             at = item_start[i + 1]
             rater[at], deviation[at], item_start[i + 1] = u, value[cell], at + 1
     by_user, by_item = (
@@ -178,7 +175,7 @@ def _similarities(matrix: Matrix, reading: Reading, target: int, row: Row) -> in
                 shifts[item[cell], 0] += x
                 shifts[item[cell], 1] += deviation[cell]
     touched = 0
-    if pairs > len(key):  # looking at every item is then cheaper than walking the pairs again
+    if 4 * pairs > len(key):  # looking at every item is then cheaper than walking the pairs again
         for j in range(len(key)):
             candidates[touched] = j
             touched += sums[j, 3] > 0
@@ -255,9 +252,7 @@ def _equation_3(reading: Reading, mean: float, weighted: float, weights: float) 
 
 
 @compiled
-def ranked(
-    matrix: Matrix, reading: Reading, target: int, row: Row
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def ranked(matrix: Matrix, reading: Reading, target: int, row: Row) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One item's candidates, nearest first, with their similarities and numbers of co-raters."""
     count = _similarities(matrix, reading, target, row)
     _rank(row, count)
@@ -302,9 +297,7 @@ def predict(
             for slot in range(len(ks)):
                 while used < min(ks[slot], held):
                     cell, similarity = best_cell[used], _similarity(best[used])
-                    weighted += similarity * (
-                        deviation[cell] + (0 if reading.centred else matrix.mean[item[cell]])
-                    )
+                    weighted += similarity * (deviation[cell] + (0 if reading.centred else matrix.mean[item[cell]]))
                     weights, used = weights + abs(similarity), used + 1
                 prediction[slot, request] = _equation_3(reading, matrix.mean[target], weighted, weights)
             found[request] = held
@@ -358,9 +351,7 @@ def top(
         for u in range(users):
             for slot in range(len(ks) if sums[u, 3] == 0 else 0):
                 full = sums[u, 2] >= ks[slot]
-                weighted, weights = (
-                    (snapshots[u, slot, 0], snapshots[u, slot, 1]) if full else (sums[u, 0], sums[u, 1])
-                )
+                weighted, weights = (snapshots[u, slot, 0], snapshots[u, slot, 1]) if full else (sums[u, 0], sums[u, 1])
                 score = _equation_3(reading, matrix.mean[target], weighted, weights)
                 score = np.rint((score + pull * (matrix.overall - score)) * BILLION)
                 if score > floor[u, slot]:

@@ -54,9 +54,7 @@ class Feature:
         if self.cuts is None:
             return column.renumbered(self.labels.get_indexer(pd.Index(keys)), keys).codes
         numbers = np.array(list(map(as_number, keys)), float)
-        return column.renumbered(
-            np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers)), keys
-        ).codes
+        return column.renumbered(np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers)), keys).codes
 
 
 def features_of(train: Ratings) -> list[Feature]:
@@ -65,9 +63,7 @@ def features_of(train: Ratings) -> list[Feature]:
     for name in train.source.rest:
         if (role := train.source.roles.get(name)) in (roles.USER, roles.ITEM):
             listed = LISTS.fullmatch(name_key(name))
-            families.setdefault((listed[1] if listed else name, role == roles.ITEM), []).append(
-                train.column(name)
-            )
+            families.setdefault((listed[1] if listed else name, role == roles.ITEM), []).append(train.column(name))
     features = []
     for (name, of_item), columns in families.items():
         seen = [column.values[np.unique(column.codes[column.codes >= 0])].tolist() for column in columns]
@@ -76,9 +72,14 @@ def features_of(train: Ratings) -> list[Feature]:
             continue
         first, names = columns[0], [column.name for column in columns]
         features.append(Feature(name, names, of_item, labels))
-        if len(columns) == 1 and first.numeric and len(labels) > 24:
+        if len(columns) == 1 and first.numeric and len(labels) > 24 and not _counts_from_one(first.values):
             cuts = np.unique(np.quantile(first.values[first.codes[first.codes >= 0]], np.arange(1, 8) / 8))
             features.append(Feature(f"{name} (range)", names, of_item, labels, cuts))
     for feature in features:
         feature.remember(train)
     return features
+
+
+def _counts_from_one(values: np.ndarray) -> bool:
+    """As codes do, and as years, ages and prices do not."""
+    return bool(values.dtype.kind == "i" and values[0] == 1 and values[-1] < 1.5 * len(values))

@@ -44,8 +44,8 @@ def _rescale(
 ) -> tuple[float, float]:
     """Draw a group's variance anew. Returns the factor for its effects, and the spread of what they add.
 
-    The variance is stretch² × rest, the two entries of `prior`. The redundant stretch moves all the group's effects at once,
-    which lets the variance reach and leave zero in a few sweeps.
+    The variance is stretch² × rest, the two entries of `prior`. The redundant stretch moves all the group's
+    effects at once, which lets the variance reach and leave zero in a few sweeps.
     """
     stretch, n = prior[0], len(added)
     prior[1] = (PRIOR_FREEDOM + squares / stretch**2) / rng.chisquare(PRIOR_FREEDOM + levels)
@@ -126,9 +126,7 @@ def sample(
                     for row in mine:
                         own, cross = own + values[other[row]] ** 2, cross + values[other[row]] * residual[row]
                     share = 1 / (own + shrinkage)
-                    new = (cross + own * values[level]) * share + rng.standard_normal() * np.sqrt(
-                        noise * share
-                    )
+                    new = (cross + own * values[level]) * share + rng.standard_normal() * np.sqrt(noise * share)
                     for row in mine:
                         residual[row] -= (new - values[level]) * values[other[row]]
                         added[row] = new * values[other[row]]
@@ -148,9 +146,7 @@ def sample(
             if (sweep - warm_up + 1) * kept // draws * rank > first_column:
                 for level in range(group_start[2]):
                     for dimension in range(rank):
-                        kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(
-                            kept
-                        )
+                        kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(kept)
     return Posterior(intercepts, means, traces, spreads, kept_factors)
 
 

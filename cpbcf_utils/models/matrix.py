@@ -15,8 +15,8 @@ PAIRS_PER_THREAD = 2_000_000  # for less work than this, starting a thread costs
 
 def rows_by_pair(ratings: Ratings, context: bool = False) -> np.ndarray:
     """Row positions sorted by user, item, rating and, if asked, context: an order that owes nothing to the file's."""
-    rows = np.lexsort(ratings.codes) if context and ratings.attributes else np.arange(len(ratings))
-    _, rows = engine.group(ratings.item, len(ratings.items), rows.astype(np.uint32))
+    rows = np.lexsort(ratings.codes) if context and ratings.attributes else np.arange(len(ratings), dtype=np.uint32)
+    _, rows = engine.group(ratings.item, len(ratings.items), rows.astype(np.uint32, copy=False))
     _, rows = engine.group(ratings.user, len(ratings.users), rows)
     engine.order_repeats(ratings.user, ratings.item, ratings.rating, rows)
     return rows

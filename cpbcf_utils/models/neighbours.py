@@ -67,9 +67,7 @@ class IBCF(Model):
             contribution = near["similarity"] * values / near["similarity"].abs().sum()
             terms = near.assign(term="neighbour", contribution=contribution).to_dict("records")
             if self.centred or not terms:
-                terms.insert(
-                    0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]}
-                )
+                terms.insert(0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]})
         if abs(clipped := prediction[0, 0] - sum(term["contribution"] for term in terms)) > 1e-9:
             terms.append({"term": "clipped to the scale", "contribution": clipped})
         columns = ["slice", "term", "item", "similarity", "co_raters", "deviation", "contribution"]
@@ -90,13 +88,10 @@ class IBCF(Model):
     def _nearest(self, cells: engine.Matrix, target: int) -> pd.DataFrame:
         reading = self._reading(self.k)
         items, similarity, co_raters = engine.ranked(cells, reading, target, engine.new_row(cells, reading))
-        return pd.DataFrame(
-            {"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items
-        )
+        return pd.DataFrame({"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items)
 
     def _fit(self, train: Ratings) -> None:
-        self._order = order = matrix.rows_by_pair(train)
-        self._rows = train.user.take(order), train.item.take(order), train.rating.take(order)
+        self._order = matrix.rows_by_pair(train)
         self._scale = float(train.rating.min()), float(train.rating.max())
         self._built: dict[int, engine.Matrix] = {}
 
@@ -115,21 +110,19 @@ class IBCF(Model):
     def _describe(self, part: int) -> str:
         conditions = [] if part == UNFILTERED else self._conditions(part)
         named = ((self.train.attributes[at], code) for at, code in conditions)
-        return (
-            ", ".join(f"{attribute.name} = {attribute.labels[code]}" for attribute, code in named)
-            or "all ratings"
-        )
+        return ", ".join(f"{attribute.name} = {attribute.labels[code]}" for attribute, code in named) or "all ratings"
 
     def _matrix(self, part: int) -> engine.Matrix:
         if (cells := self._built.get(part)) is None:
-            weights = (
-                np.ones(len(self._order)) if part == UNFILTERED else self._weights(part).take(self._order)
-            )
-            cells = engine.build(
-                *self._rows, weights.astype(np.float32), len(self.train.users), len(self.train.items)
-            )
+            train, rows, weights = self.train, self._order, np.zeros(0, np.float32)
+            if part != UNFILTERED:
+                own = self._weights(part).take(rows)
+                rows = rows.compress(own > 0)
+                weights = weights if own.dtype == bool else own[own > 0]
+            columns = train.user, train.item, train.rating
+            cells = engine.build(columns, rows, weights, len(train.users), len(train.items))
             # Slices overlap, and together they can be many times the data, so large ones are not kept.
-            if part == UNFILTERED or (len(self._built) + 1) * len(weights) < 5_000_000:
+            if part == UNFILTERED or (len(self._built) + 1) * len(train) < 5_000_000:
                 self._built[part] = cells
         return cells
 
@@ -170,17 +163,13 @@ class IBCF(Model):
         passes = self._passes(ks)
         for cells, rows in parts:
             for at, (slots, reading, some) in enumerate(passes):
-                matrix.predict(
-                    cells, reading, test, rows, some, (out.prediction[slots], out.found[at], out.source[at])
-                )
+                matrix.predict(cells, reading, test, rows, some, (out.prediction[slots], out.found[at], out.source[at]))
 
     def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
         best, whole = np.empty((len(ks), len(users), n), np.int32), self._matrix(UNFILTERED)
         for cells, rows in self._each_slice(self._requests(users, np.zeros_like(users), situation)):
             for slots, reading, some in self._passes(ks):
-                best[slots, rows] = matrix.top(
-                    cells, whole, reading, users[rows], n, some, DAMPING[self.ranking]
-                )
+                best[slots, rows] = matrix.top(cells, whole, reading, users[rows], n, some, DAMPING[self.ranking])
         return best
 
     def _raters(self, entries: Ratings) -> np.ndarray:

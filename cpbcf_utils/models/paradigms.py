@@ -39,9 +39,7 @@ class RequestFilter(Situated, Prefilter):
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)
-        strongest = (
-            explained_variance(self._usable(train)).round(9).sort_values(ascending=False, kind="stable")
-        )
+        strongest = explained_variance(self._usable(train)).round(9).sort_values(ascending=False, kind="stable")
         self._used = [train.attribute_position(name) for name in strongest.index[: self.attributes]]
         self._situations: dict[tuple[int, ...], int] = {}
         self._wanted: list[np.ndarray] = []
@@ -55,9 +53,7 @@ class RequestFilter(Situated, Prefilter):
         if (key := tuple(situation.tolist())) not in self._situations:
             self._wanted.append(situation)
             part = len(self._wanted) - 1
-            self._situations[key] = (
-                part if (situation >= 0).any() and self._weights(part).any() else UNFILTERED
-            )
+            self._situations[key] = part if (situation >= 0).any() and self._weights(part).any() else UNFILTERED
         return self._situations[key]
 
     def _weights(self, part: int) -> np.ndarray:
@@ -103,9 +99,7 @@ class Splitting(Wrapper):
         sides = {"user": (train.user, train.users), "item": (train.item, train.items)}
         self._halves, rows = {}, []
         for side, (owner, ids) in sides.items():
-            attribute, value = self._best_conditions(
-                train, owner, len(ids), self.split in ("both", f"{side}s")
-            )
+            attribute, value = self._best_conditions(train, owner, len(ids), self.split in ("both", f"{side}s"))
             self._halves[side] = attribute, value
             for at in np.flatnonzero(attribute >= 0).tolist():
                 chosen = train.attributes[attribute[at]]
@@ -124,9 +118,7 @@ class Splitting(Wrapper):
         for at in map(train.attribute_position, self._usable(train).context if wanted else []):
             width = len(train.attributes[at].labels) + 1
             cells = owner.astype(np.int64) * width + train.codes[at] + 1
-            sums = np.array(
-                [np.bincount(cells, power, size * width).reshape(size, width) for power in powers]
-            )
+            sums = np.array([np.bincount(cells, power, size * width).reshape(size, width) for power in powers])
             inside, outside = sums[..., 1:], sums.sum(axis=2, keepdims=True) - sums[..., 1:]
             testable = (inside[0] >= max(self.least, 2)) & (outside[0] >= max(self.least, 2))
             samples: list[Any] = []
@@ -134,9 +126,7 @@ class Splitting(Wrapper):
                 # The floor keeps two constant sides that differ from dividing by zero.
                 samples += [total / n, np.sqrt(np.maximum((squares - total**2 / n) / (n - 1), 1e-9)), n]
             test, strength = ttest_ind_from_stats(*samples), np.zeros((size + 1, width))
-            strength[:-1, :-1][testable] = np.where(
-                test.pvalue < self.alpha, np.abs(test.statistic).round(6), 0
-            )
+            strength[:-1, :-1][testable] = np.where(test.pvalue < self.alpha, np.abs(test.statistic).round(6), 0)
             better = strength.max(axis=1) > best
             best[better], attribute[better] = strength.max(axis=1)[better], at
             value[better] = strength.argmax(axis=1)[better]
@@ -180,9 +170,7 @@ class PostFilter(Wrapper):
 
     def _cells(self, rows: Ratings, at: int, per_item: bool) -> np.ndarray:
         item = rows.item.astype(np.int64) * per_item
-        return np.where(
-            (rows.codes[at] < 0) | (item < 0), -1, item * len(rows.attributes[at].labels) + rows.codes[at]
-        )
+        return np.where((rows.codes[at] < 0) | (item < 0), -1, item * len(rows.attributes[at].labels) + rows.codes[at])
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
         answers = self._fitted._predict(test, ks)

@@ -48,13 +48,7 @@ def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
 def interval(row: Any, sign: str = "+", digits: int = 3) -> str:
     """A row's value with its low and high, as text."""
     value, low, high = (f"{row[name]:{sign}z.{digits}f}" for name in ("value", "low", "high"))
-    return (
-        "undefined"
-        if pd.isna(row["value"])
-        else value
-        if pd.isna(row["low"])
-        else f"{value} ({low} to {high})"
-    )
+    return "undefined" if pd.isna(row["value"]) else value if pd.isna(row["low"]) else f"{value} ({low} to {high})"
 
 
 def direction(row: Any) -> str:

@@ -14,13 +14,13 @@ from ..data.ratings import Ratings, positions
 from ..errors import InputError, whole_number, whole_numbers
 from ..evaluation.folds import FOLDS
 from ..evaluation.trial import Trial, evaluate
+from ..formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from ..inputs import READING_OPTIONS, open_data
 from ..locations import choose_data
 from ..models.base import Model
 from ..plots import use_style
 from ..selection import select_context
 from .display import png, say, show, show_image
-from ..formats import RESULT_COLUMNS, RESULT_KEY, to_csv
-from ..inputs import READING_OPTIONS, open_data
 
 
 class Study:
@@ -44,9 +44,7 @@ class Study:
         self.repeats = 1 if self.test else int(np.clip(200_000 // len(self.ratings), 1, 10))
         self._user = parameters.get("user")
         if self._user is not None and positions(self.ratings.users, [self._user])[0] < 0:
-            raise InputError(
-                f"Unknown user {self._user}: {self.name} has ids such as {self.ratings.users[0]}."
-            )
+            raise InputError(f"Unknown user {self._user}: {self.name} has ids such as {self.ratings.users[0]}.")
         self.out = Path(str(parameters["out"])).expanduser() if parameters["out"] else None
         if self.out:
             self.out.mkdir(parents=True, exist_ok=True)
@@ -54,11 +52,7 @@ class Study:
         use_style()
         ratings = self.ratings
         size = f"{len(ratings):,} ratings by {len(ratings.users):,} users of {len(ratings.items):,} items."
-        size += (
-            f" Models are scored on the {len(self.test):,} rows of {self.test.source.name}."
-            if self.test
-            else ""
-        )
+        size += f" Models are scored on the {len(self.test):,} rows of {self.test.source.name}." if self.test else ""
         caveat = " These ratings are invented, so nothing below is evidence for or against the paper."
         say(size + caveat * self.is_stand_in, lead=f"Data: {self.name}.")
 
@@ -158,6 +152,4 @@ def _refuse_unknown_parameters(cells: list[str]) -> None:
     for defaults, given in zip(cells, cells[1:]):
         if given.startswith("# Parameters\n") and "seed = " in defaults:
             for name in set(names(given)) - set(names(defaults)):
-                raise InputError(
-                    f"Unknown parameter {name!r}. This notebook takes {', '.join(names(defaults))}."
-                )
+                raise InputError(f"Unknown parameter {name!r}. This notebook takes {', '.join(names(defaults))}.")

@@ -70,7 +70,7 @@ EXERCISES = {
         [
             ([0.654654, -0.720577], "Those means are over the co-raters, as in corr(). Use each film's own mean."),
             ([0.374166, -0.670820], "The two sums under the roots also run over the co-raters only."),
-            ([0.802326, -0.396055], "An empty cell is not a rating of zero. Leave it out."),
+            ([0.860465, -0.667940], "An empty cell is not a rating of zero. Leave it out."),
         ],
         "Subtract each film's mean first, then keep the users who rated both.",
     ),
@@ -85,12 +85,12 @@ EXERCISES = {
         lambda rows: " ".join(map(str, sorted(rows.index))),
     ),
     "f1": Exercise(
-        [(np.array([5, 4, 4, 5, 2, 1, 3, 5, 2]), np.array([4.5, 4.0, 3.0, 3.5, 4.2, 2.0, 3.0, 4.8, 1.0]))],
-        [2 / 3],
+        [(np.array([5, 4, 4, 5, 2, 1, 3, 5, 4]), np.array([4.5, 4.0, 3.0, 3.5, 4.2, 2.0, 3.0, 4.8, 4.6]))],
+        [8 / 11],
         [
-            ([0.675], "F1 is the harmonic mean of precision and recall, not their ordinary mean."),
-            ([0.75], "That is the precision. Combine it with the recall."),
-            ([0.6], "That is the recall. Combine it with the precision."),
+            ([11 / 15], "F1 is the harmonic mean of precision and recall, not their ordinary mean."),
+            ([0.8], "That is the precision. Combine it with the recall."),
+            ([2 / 3], "That is the recall. Combine it with the precision."),
         ],
         "A rating or a prediction of exactly 4 counts. F1 is 2 TP / (2 TP + FP + FN).",
     ),

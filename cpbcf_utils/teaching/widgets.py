@@ -27,9 +27,7 @@ def explore(study: Study | None, draw: Callable[..., Figure], alt: str, **contro
     redraw()
     for widget in widgets.values():
         widget.observe(redraw, "value")
-    box = ipywidgets.VBox(
-        [ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"}), picture]
-    )
+    box = ipywidgets.VBox([ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"}), picture])
     show_image(
         bytes(picture.value),
         alt,

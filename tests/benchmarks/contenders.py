@@ -87,9 +87,7 @@ class LensKit:
         everything = ItemList.from_vocabulary(self.data.items)
         for user in self.data.users.ids():
             history = self.rows.row_items(user)
-            scores = np.nan_to_num(
-                self.model(RecQuery(user_id=user, history_items=history), everything).scores()
-            )
+            scores = np.nan_to_num(self.model(RecQuery(user_id=user, history_items=history), everything).scores())
             scores[history.numbers()] = -np.inf
             yield np.argpartition(-scores, 10)[:10]
 
@@ -154,7 +152,9 @@ def peak_megabytes():
 
 def main(library, job, path, folds, *ks):
     warnings.simplefilter("ignore")
-    table = pd.read_parquet(path, columns=None if job == "CPBCF" else MAIN)
+    table = pd.DataFrame(
+        {name: column for name, column in np.load(path).items() if job == "CPBCF" or name in MAIN}, copy=False
+    )
 
     def prepared(rows):
         arguments = (

@@ -1,0 +1,62 @@
+"""Rewrite the committed results: the notebooks and figures/ from LDOS-CoMoDa, or the stand-in's stored tables."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+
+from cpbcf_utils import InputError, load_ratings
+from cpbcf_utils.batch.command import parser
+from cpbcf_utils.batch.plan import plan
+from cpbcf_utils.batch.runner import run_batch
+from cpbcf_utils.data import comoda
+from cpbcf_utils.locations import DATA_SETS, HOME, STAND_IN, TITLES, choose_data, notebooks, other_data_sets
+
+
+def committed_data() -> Path:
+    path = choose_data(None)
+    if path is None or not comoda.is_comoda(ratings := load_ratings(path)):
+        raise InputError(f"the committed results are {comoda.NAME}'s. Put it in data/, or name it in CPBCF_DATA.")
+    lacking = [name for name in DATA_SETS if name not in [comoda.NAME, *other_data_sets(path)]]
+    if lacking := lacking + [TITLES] * (not ratings.source.titles):
+        raise InputError(f"the committed results also need {', '.join(lacking)}. See data/README.md.")
+    return path
+
+
+def copy_outputs(executed: Path, committed: Path) -> None:
+    """Only the outputs move, so the injected parameters and papermill's bookkeeping stay out."""
+    ran, notebook = {cell.id: cell for cell in nbformat.read(executed, 4).cells}, nbformat.read(committed, 4)
+    for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
+        cell.update(outputs=ran[cell.id].outputs, execution_count=count)
+    nbformat.write(notebook, committed)
+
+
+def refresh(stand_in: bool, scratch: Path) -> None:
+    if stand_in:  # away from data/, whose real data sets notebook 10 would find
+        (scratch / "empty").mkdir()
+        os.chdir(scratch / "empty")
+    data = STAND_IN if stand_in else str(committed_data())
+    batch = run_batch(plan(parser().parse_args(["run", "--data", data])), scratch / "runs")
+    if batch.failures:
+        raise InputError("a notebook failed, so nothing was rewritten.")
+    target, suffixes = (HOME / "tests" / "stand_in", [".csv"]) if stand_in else (HOME / "figures", [".csv", ".png"])
+    target.mkdir(exist_ok=True)
+    for suffix in suffixes:
+        for stale in target.glob(f"[0-9][0-9]_*{suffix}"):
+            stale.unlink()
+        for made in batch.folder.glob(f"*/*/*/*{suffix}"):
+            shutil.copy(made, target)
+    for name, committed in {} if stand_in else notebooks().items():
+        copy_outputs(next(batch.folder.glob(f"*/*/*/{name}.ipynb")), committed)
+    print(f"\nRewrote {target}" + " and the notebooks" * (not stand_in))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            refresh(sys.argv[1:] == [STAND_IN], Path(folder))
+        except InputError as error:
+            sys.exit(f"Not refreshed: {error}")

@@ -1,0 +1,142 @@
+"""Bad input gets one message with the file, the place, the cause and the remedy, before anything runs."""
+
+import pandas as pd
+import pytest
+from helpers import random_table
+
+from cpbcf_utils import InputError, load_ratings, stand_in
+from cpbcf_utils.batch.command import main
+from cpbcf_utils.data import files
+
+GOOD = random_table(0, rows=60)
+
+
+def with_cell(column, value, table=GOOD):
+    table = table.astype({column: object})
+    table.loc[3, column] = value
+    return table.to_csv(index=False)
+
+
+def dated(dates):
+    return GOOD.iloc[:, :3].assign(date=dates * (60 // len(dates))).to_csv(index=False)
+
+
+CASES = {
+    "no user column": (
+        GOOD.rename(columns={"user": "who"}).to_csv(index=False),
+        "no user column",
+        "'who'",
+        "--user-column",
+    ),
+    "unclear column": (GOOD.assign(score=1).to_csv(index=False), "'rating' or 'score'", "--rating-column"),
+    "no header": (GOOD.to_csv(index=False, header=False), "header"),
+    "one name twice": (GOOD.assign(MOOD=1).to_csv(index=False), "two columns are named 'MOOD'"),
+    "word as rating": (with_cell("rating", "good"), "row 5, column 'rating': 'good' is not a number"),
+    "empty rating": (with_cell("rating", ""), "row 5, column 'rating': an empty cell"),
+    "infinite rating": (with_cell("rating", "1e999"), "row 5", "not a number"),
+    "rows above the header": ("Title\n\n" + with_cell("rating", "x"), "row 7"),
+    "missing id": (with_cell("item", " "), "row 5, column 'item'", "missing id"),
+    "NA among ids": (with_cell("user", "NA"), "row 5, column 'user'", "missing id"),
+    "thousands or decimals": (with_cell("rating", "1,234"), "row 5", "decimal comma or a thousands"),
+    "unlisted marker": (with_cell("mood", "n/a"), "row 5, column 'mood'", "--missing"),
+    "negative in brackets": (with_cell("mood", "(1)"), "row 5, column 'mood'", "plain number"),
+    "word among decimals": (with_cell("mood", "warm", random_table(0).assign(mood=lambda t: t.index / 8)), "'warm'"),
+    "totals": (GOOD.to_csv(index=False) + "Total,600,180,,,\n", "row 62", "totals"),
+    "nan among ids": (with_cell("user", "nan"), "row 5, column 'user'", "missing id"),
+    "no context": (GOOD.iloc[:, :3].assign(site="a").to_csv(index=False), "no context", "one value", "--context"),
+    "too few rows": (GOOD[:6].to_csv(index=False), "too few rows"),
+    "equal ratings": (GOOD.assign(rating=3).to_csv(index=False), "'rating' are all equal"),
+    "play counts": (with_cell("rating", 9000, random_table(0, rows=300)), "0.3%", "--relevant"),
+    "empty": ("", "empty"),
+    "blank": ("\n \n", "empty"),
+    "header only": ("user,item,rating,mood\n", "empty"),
+    "cp1252": (with_cell("mood", "gêné").encode("cp1252"), "not UTF-8", "--encoding"),
+    "utf-16": (GOOD.to_csv(index=False).encode("utf-16-le"), "not UTF-8", "--encoding"),
+    "extra cell": (GOOD.to_csv(index=False) + "1,2,4,5,1,1,1\n", "row 62", "beyond the header"),
+    "late extra cell": (random_table(0, rows=300).to_csv(index=False) + "1,2,4,5,1,1,1\n", "row 302 has 7 cells"),
+    "open quote": (GOOD.to_csv(index=False) + '1,2,4,1,1,"x\n1,3,4,1,1,1\n', "quotation marks"),
+    "quotes that swallow a row": (GOOD.to_csv(index=False) + '1,2,4,1,1,"x\n1,3,4,1,1,y"\n', "row 62", "several lines"),
+    "quotes that swallow a row in an unused column": (
+        GOOD.assign(note="").to_csv(index=False) + '1,2,4,1,1,1,"x\n1,3,4,1,1,1,\n1,4,4,1,1,1,y"\n',
+        "row 62",
+        "quotation",
+    ),
+    "day or month": (dated(["01/02/2024", "03/04/2024", "05/11/2024"]), "row 2, column 'date'", "day or the month"),
+    "two date formats": (dated(["13/02/2024", "14/03/2024", "02/25/2024"]), "row 4", "not a date like the others"),
+    "two conditions": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,1,1\n", "row 3, column 't:b'", "second condition"),
+    "not binary": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,0,1\n2,2,3,2,0\n", "row 4", "neither 0 nor 1"),
+    "off the codebook": (with_cell("mood", 9, stand_in().frame), "row 5, column 'mood'", "codebook"),
+}
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.chdir(tmp_path)
+        try:
+            status = main(["run", *arguments])
+        except SystemExit as stop:
+            status = stop.code
+        assert status == 2
+        assert not (tmp_path / "runs").exists()
+        return capsys.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_bad_files(tmp_path, refusal, case):
+    content, *expected = CASES[case]
+    (tmp_path / "mine.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    message = refusal("--data", "mine.csv")
+    assert message.startswith("cpbcf: mine.csv: ") and message.count("\n") == 1
+    assert all(part in message for part in expected), message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--k 0", "k must be a whole number of 1 or more, not 0"),
+        ("--k 5 ten", "not 'ten'"),
+        ("--k 99999999999", "at most"),
+        ("--seed -1", "seed must be"),
+        ("--kk 5", "unrecognized arguments: --kk"),
+        ("--only 05_evalution", "no notebook '05_evalution'"),
+        ("--data absent.csv", "absent.csv: there is no such file"),
+        ("--data good.csv --test absent.csv", "absent.csv: there is no such file"),
+        ("--data good.csv stand-in --test good.csv", "one --data file only"),
+        ("--data good.csv --context mod", "no context column 'mod'"),
+        ("--data good.csv --user-column who", "no user column 'who'"),
+        ("--data good.csv --timezone Mars", "timezone 'Mars' is unknown"),
+        ("--data good.csv --encoding klingon", "encoding 'klingon' is unknown"),
+        ("--data good.csv --relevant nan", "relevant must be a number"),
+        ("--data stand-in --context mood", "no data file"),
+        ("--data broken.xlsx", "broken.xlsx: it cannot be read"),
+        ("--data broken.parquet", "broken.parquet: it cannot be read"),
+    ],
+)
+def test_bad_arguments(tmp_path, refusal, arguments, cause):
+    for name in "good.csv", "broken.xlsx", "broken.parquet":
+        GOOD.to_csv(tmp_path / name, index=False)
+    assert cause in refusal(*arguments.split())
+
+
+def test_a_missing_named_file_is_no_reason_for_the_stand_in(refusal, monkeypatch):
+    monkeypatch.setenv("CPBCF_DATA", "gone.xls")
+    assert "CPBCF_DATA" in refusal()
+
+
+def test_size_limits(tmp_path, monkeypatch):
+    GOOD.to_csv(tmp_path / "a.csv")
+    GOOD.to_parquet(tmp_path / "a.parquet")
+    for limit, unit in ("MAX_ROWS", "rows"), ("MAX_COLUMNS", "columns"), ("MAX_BYTES", "bytes"):
+        with monkeypatch.context() as patch:
+            patch.setattr(files, limit, 5)
+            for name in "a.csv", "a.parquet":
+                with pytest.raises(InputError, match=f"{unit}, and the limit is 5"):
+                    load_ratings(tmp_path / name)
+
+
+def test_a_frames_rows_are_named_by_its_index():
+    with pytest.raises(InputError, match="row b, column 'rating'"):
+        load_ratings(pd.DataFrame({"user": 1, "item": 1, "rating": [1, None]}, ["a", "b"]))

@@ -1,0 +1,157 @@
+"""The models that use the situation of a request."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CONTEXT, random_table
+from literal import Literal
+from scipy import stats
+
+from cpbcf_utils import (
+    CPBCF,
+    IBCF,
+    Bias,
+    ContextModel,
+    InputError,
+    Mean,
+    PostFilter,
+    RequestFilter,
+    Splitting,
+    cross_validate,
+    load_ratings,
+    stand_in,
+)
+from cpbcf_utils.data.synthetic import planted
+
+SITUATED = [
+    RequestFilter(),
+    RequestFilter(others=0.5, attributes=1),
+    Splitting(split="both"),
+    PostFilter(),
+    ContextModel(),
+]
+
+
+def test_the_exact_filter_is_ibcf_on_the_rows_of_the_requests_situation():
+    table = random_table(0, rows=700)
+    train, rows = load_ratings(table[40:]), table[40:].to_dict("records")
+    ours = RequestFilter(k=3).fit(train).predict(load_ratings(table[:40], like=train))["prediction"]
+    for value, request in zip(ours, table[:40].to_dict("records")):
+        same = [row for row in rows if all(request[name] in (-1, row[name]) for name in CONTEXT)]
+        assert value == pytest.approx(Literal(same or rows, rows).predict(request["user"], request["item"], 3)[0])
+
+
+def test_the_soft_filter_by_hand_and_at_full_weight():
+    table = pd.DataFrame({"user": [1, 2, 3], "item": [1, 1, 2], "rating": [5, 2, 3], "mood": ["up", "down", "up"]})
+    train = load_ratings(table)
+    request = load_ratings(table[:1].assign(user=3), like=train)
+    assert RequestFilter(others=0.5).fit(train).predict(request)["prediction"][0] == pytest.approx((5 + 2 / 2) / 1.5)
+    ratings = load_ratings(random_table(1))
+    full, plain = (model.fit(ratings).predict(ratings)["prediction"] for model in (RequestFilter(others=1), IBCF()))
+    assert full.tolist() == pytest.approx(plain)
+
+
+def test_splitting_takes_the_condition_with_the_largest_significant_t():
+    table = random_table(0, rows=900)
+    expected = {}
+    for item, rows in table.groupby("item"):
+        best = 0
+        for name in CONTEXT:
+            for value in sorted(set(rows[name]) - {-1}):
+                sides = rows["rating"][rows[name] == value], rows["rating"][rows[name] != value]
+                if min(map(len, sides)) >= 2 and all(side.nunique() > 1 for side in sides):
+                    test = stats.ttest_ind(*sides)
+                    if test.pvalue < 0.05 and abs(test.statistic) > best + 1e-6:
+                        best, expected[item] = abs(test.statistic), (name, value)
+    model = Splitting().fit(ratings := load_ratings(table))
+    assert len(expected) > 2
+    assert {item: (name, value) for _, item, name, value in model.splits.to_numpy()} == expected
+    halves = [
+        row["item"] in expected and row[expected[row["item"]][0]] == expected[row["item"]][1]
+        for row in table.to_dict("records")
+    ]
+    by_hand = load_ratings(table.assign(item=2 * table["item"] + halves))
+    pd.testing.assert_frame_equal(model.predict(ratings), IBCF().fit(by_hand).predict(by_hand))
+
+
+def test_post_filtering_and_the_context_model_recover_a_planted_shift():
+    rng = np.random.default_rng(0)
+    table = random_table(0, rows=3000, users=60, items=90)
+    table["rating"] = 3 + 0.5 * (table["mood"] == 2) - 0.5 * (table["mood"] == 1) + rng.normal(0, 0.4, len(table))
+    ratings = load_ratings(table)
+    for model in PostFilter(Mean()), ContextModel():
+        predicted = model.fit(ratings).predict(ratings)["prediction"].groupby(table["mood"]).mean()
+        assert predicted[[1, 2]].tolist() == pytest.approx([2.5, 3.5], abs=0.06)
+    effects = model.effects().set_index(["attribute", "value"])
+    share = (table["mood"] == 1).sum() / (table["mood"] > 0).sum()
+    assert effects.loc[("mood", 2), "low"] < share < effects.loc[("mood", 2), "high"]
+    assert effects.loc[["time", "place"], "effect"].abs().max() < 0.04
+    assert model.spreads().nlargest(1, "spread")["group"].item() == "mood"
+
+
+def test_the_context_model_learns_item_effects_that_reorder_a_list():
+    ratings = planted(150, 40, 25, habit=0.8, shift=0).with_context(["location", "mood"])
+    scores = cross_validate({"with": ContextModel(), "without": ContextModel(context=False)}, ratings, lists=False)
+    rmse = scores[scores["metric"] == "RMSE"]["value"].tolist()
+    assert rmse[0] < rmse[1] - 0.03
+    model = ContextModel().fit(ratings)
+    home, out = (model.recommend([1], 5, context={"Location": place}) for place in ("home", "Public place"))
+    assert home["item"].tolist() != out["item"].tolist()
+    pd.testing.assert_frame_equal(model.recommend([1], 5, context={"location": 1}), home)
+
+
+def test_features_carry_over_to_a_new_item():
+    table = random_table(0, rows=900, items=60).assign(genre=lambda rows: np.where(rows["item"] % 2, "drama", "farce"))
+    table["rating"] = np.where(table["genre"] == "drama", 4, 2) + np.random.default_rng(0).normal(0, 0.3, 900)
+    train = load_ratings(table)
+    new = pd.DataFrame({"user": 1, "item": [998, 999, 1], "rating": 0, "Genre": ["FARCE", "drama", None]})
+    predicted = ContextModel().fit(train).predict(load_ratings(new, like=train))
+    assert predicted["prediction"].tolist() == pytest.approx([2, 4, 4], abs=0.2)
+    assert predicted["source"].tolist() == ["new item", "new item", "model"]
+
+
+@pytest.mark.parametrize("model", [*SITUATED, CPBCF(), Bias()])
+def test_neither_row_order_nor_a_test_rows_rating_or_emotions_change_a_prediction(model):
+    table = random_table(0, rows=500).assign(
+        endEmo=lambda rows: rows["rating"], dominantEmo=lambda rows: rows["rating"]
+    )
+    test = table[:60]
+    changed = test.assign(rating=1, endEmo=6 - test["endEmo"], dominantEmo=2)
+    first = model.fit(train := load_ratings(table[60:])).predict(load_ratings(test, like=train))
+    second = model.fit(train := load_ratings(table[:59:-1])).predict(load_ratings(changed, like=train))
+    pd.testing.assert_frame_equal(first, second)
+
+
+@pytest.mark.parametrize("model", SITUATED)
+def test_a_list_is_the_best_unrated_items_in_the_given_situation(model):
+    table = random_table(0, rows=500, items=50)
+    situation = {"time": 2, "place": 1, "mood": 2}
+    entries = model.fit(train := load_ratings(table)).recommend([9], n=4, context=situation)
+    unrated = sorted(set(table["item"]) - set(table["item"][table["user"] == 9]))
+    everything = model.predict(
+        load_ratings(pd.DataFrame({"user": 9, "item": unrated, "rating": 0, **situation}), like=train)
+    )
+    candidates = everything["prediction"][everything["source"] != "slice mean"]
+    assert set(entries["item"]) <= set(unrated)
+    assert entries["prediction"].tolist() == pytest.approx(candidates.nlargest(4).tolist())
+
+
+def test_wrong_situations_are_named():
+    model = PostFilter().fit(stand_in())
+    for context, message in [
+        ({"socail": "partner"}, "not a context attribute"),
+        ({"social": "cat"}, "Choose from alone, partner"),
+        ({"endEmo": "happy"}, "only after viewing"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            model.recommend([1], context=context)
+
+
+@pytest.mark.parametrize(
+    ("name", "after_viewing", "bound"),
+    [("LDOS-CoMoDa", False, 0.952), ("LDOS-CoMoDa", True, 0.820), ("DePaulMovie", False, 0.855)],
+)
+def test_accuracy_on_the_peers_folds(real_file, name, after_viewing, bound):
+    models = {"model": ContextModel(after_viewing=after_viewing)}
+    scores = cross_validate(models, load_ratings(real_file(name)), split="rows", lists=False)
+    assert scores.set_index("metric")["value"]["RMSE"] < bound

@@ -1,0 +1,172 @@
+"""IBCF and CPBCF against a literal implementation, the reference figures, and their own invariants."""
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CONTEXT, random_table
+from literal import Literal
+
+from cpbcf_utils import CPBCF, IBCF, InputError, evaluate, load_ratings
+from cpbcf_utils.models import matrix
+
+READINGS = [
+    {},
+    {"means": "co-raters"},
+    {"means": "zeros"},
+    {"negative": True},
+    {"min_co_raters": 3},
+    {"centred": False},
+    {"neighbours_from": "all"},
+    {"negative": True, "centred": False, "neighbours_from": "all", "means": "zeros"},
+]
+
+
+def split(table):
+    train = load_ratings(table.iloc[50:], context=CONTEXT)
+    return train, load_ratings(table.iloc[:50], like=train), table.iloc[50:].to_dict("records")
+
+
+def literal(kind, rows, user, **options):
+    return Literal.for_user(rows, user, **options) if kind is CPBCF else Literal(rows, rows, **options)
+
+
+@pytest.mark.parametrize("kind", [IBCF, CPBCF])
+@pytest.mark.parametrize("options", READINGS, ids=str)
+@pytest.mark.parametrize(("seed", "users", "items"), [(0, 18, 22), (1, 18, 22), (2, 12, 15), (3, 60, 150)])
+def test_predictions_equal_the_literal_ones(kind, options, seed, users, items):
+    train, test, rows = split(random_table(seed, users=users, items=items))
+    ours = kind(**options).fit(train).predict(test, k=[7, 1, 3])
+    models = {user: literal(kind, rows, user, **options) for user in test.users}
+    expected = [models[u].predict(u, i, k) for k in (7, 1, 3) for u, i in zip(test.frame["user"], test.frame["item"])]
+    values, neighbours, cases = zip(*expected)
+    assert ours["k"].tolist() == [7] * 50 + [1] * 50 + [3] * 50
+    np.testing.assert_allclose(ours["prediction"], values, atol=1e-9)
+    assert ours["neighbours"].tolist() == list(neighbours)
+    assert ours["source"].cat.codes.tolist() == list(cases)
+
+
+@pytest.mark.parametrize("kind", [IBCF, CPBCF])
+@pytest.mark.parametrize("options", READINGS, ids=str)
+@pytest.mark.parametrize(
+    ("seed", "ranking", "damping"), [(0, "prediction", 0), (1, "prediction", 0), (2, "shrunk", 10)]
+)
+def test_lists_equal_the_literal_ones(kind, options, seed, ranking, damping):
+    train, _, rows = split(random_table(seed))
+    lists = kind(k=3, ranking=ranking, **options).fit(train).recommend(train.users[::2], n=6)
+    for user in train.users[::2]:
+        model, mine = literal(kind, rows, user, **options), lists[lists["user"] == user]
+        assert mine["item"].tolist() == model.top(user, 6, 3, damping)
+        assert mine["raters"].tolist() == [len(model.cells[item]) for item in mine["item"]]
+        assert mine["prediction"].tolist() == pytest.approx([model.predict(user, i, 3)[0] for i in mine["item"]])
+
+
+@pytest.mark.parametrize("model", [IBCF(3), CPBCF(3), CPBCF(3, fallback="IBCF"), IBCF(3, centred=False)])
+def test_an_explanation_adds_up_to_its_prediction(model):
+    train, test, _ = split(random_table(0, items=60))
+    test = test.take(test.frame["user"].isin(train.users))
+    predicted = model.fit(train).predict(test)
+    for user, item, value, count in zip(test.frame["user"], test.frame["item"], *predicted.iloc[:, :2].T.to_numpy()):
+        terms = model.explain(user, item)
+        assert terms["contribution"].sum() == pytest.approx(value)
+        assert (terms["term"] == "neighbour").sum() == count
+        assert "clipped to the scale" not in set(terms["term"]) or value in (1, 5)
+
+
+def test_the_other_fallback_borrows_from_ibcf_outside_the_slice_only():
+    train, test, _ = split(random_table(0, items=80))
+    plain, sliced, mixed = (m.fit(train).predict(test) for m in (IBCF(), CPBCF(), CPBCF(fallback="IBCF")))
+    outside = sliced["source"] == "slice mean"
+    assert 0 < outside.sum() < len(outside)
+    assert mixed["prediction"].equals(sliced["prediction"].mask(outside, plain["prediction"]))
+    assert (mixed["source"] == "IBCF").equals(outside)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_similarity_is_symmetric_bounded_and_never_to_itself(seed):
+    ratings = load_ratings(random_table(seed))
+    model = IBCF(negative=True).fit(ratings)
+    pairs = {(i, j): s for i in ratings.items for j, s, _ in model.similar(i).itertuples(index=False)}
+    assert len(pairs) > 100
+    assert all(i != j and abs(value) <= 1 and pairs[j, i] == value for (i, j), value in pairs.items())
+
+
+@pytest.mark.parametrize("kind", [IBCF, CPBCF])
+@pytest.mark.parametrize("seed", range(3))
+def test_row_order_and_threads_change_no_bit(kind, seed, monkeypatch):
+    def results(table):
+        model = kind(4).fit(train := load_ratings(table, context=CONTEXT))
+        return model.predict(load_ratings(random_table(9), like=train), k=[2, 9]), model.recommend(train.users)
+
+    table = random_table(seed, rows=900, users=40, items=60)
+    alone = results(table)
+    monkeypatch.setattr(matrix, "PAIRS_PER_THREAD", 1)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    for one, other in zip(alone, results(table.sample(frac=1, random_state=seed))):
+        pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+@pytest.mark.parametrize("kind", [IBCF, CPBCF])
+def test_test_ratings_change_no_prediction(kind):
+    table = random_table(0)
+    train, test, _ = split(table)
+    changed = load_ratings(table.iloc[:50].assign(rating=99), like=train)
+    pd.testing.assert_frame_equal(kind().fit(train).predict(test), kind().fit(train).predict(changed))
+
+
+def test_ids_tie_by_number_if_all_are_integers_and_else_as_text():
+    def first(ids):
+        table = pd.DataFrame({"user": [1, 1, 2], "item": [*ids, "77"], "rating": [5, 5, 1]})
+        return IBCF().fit(load_ratings(table)).recommend([2], n=1)["item"][0]
+
+    assert first(["10", "9"]) == 9
+    assert first(["10", "9b"]) == "10"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.recommend([999]), "Unknown user 999"),
+        (lambda model: model.explain("01", 1), "Unknown user 01"),
+        (lambda model: model.recommend([1], n=0), "n must be"),
+        (lambda model: model.recommend([1], context={"mood": 1}), "does not use the situation"),
+        (lambda model: model.predict(model.train, k=[]), "k is empty"),
+        (lambda model: model.predict(model.train, k=2.5), "k must be"),
+        (lambda model: model.predict(model.train.frame), "load_ratings"),
+        (lambda model: model.fit(model.train.with_context([])), "needs context"),
+        (lambda model: IBCF().predict(model.train), "not been fitted"),
+        (lambda _: IBCF(k="ten"), "k must be"),
+        (lambda _: IBCF(k=True), "k must be"),
+        (lambda _: CPBCF(fallback="mean"), "fallback must be one of"),
+    ],
+)
+def test_wrong_calls_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call(CPBCF().fit(load_ratings(random_table(0))))
+
+
+# From a separate implementation, on folds by rows: MAE and RMSE at k = 5 to 25, and rows with a neighbour.
+REFERENCE = {
+    ("LDOS-CoMoDa", IBCF): (
+        [0.84411, 0.84214, 0.84176, 0.84176, 0.84163, 1.11895, 1.11655, 1.11572, 1.11585, 1.11550],
+        615,
+    ),
+    ("LDOS-CoMoDa", CPBCF): (
+        [0.85419, 0.85304, 0.85282, 0.85278, 0.85272, 1.11389, 1.11251, 1.11237, 1.11235, 1.11227],
+        423,
+    ),
+    ("DePaulMovie", IBCF): ([0.82541, 0.83336, 0.83626, 0.83714, 0.83735], 5042),
+    ("DePaulMovie", CPBCF): ([0.87321, 0.87765, 0.87841, 0.87839, 0.87879], 5018),
+}
+
+
+@pytest.mark.parametrize(("name", "kind"), REFERENCE)
+def test_the_reference_figures(real_file, name, kind):
+    trial = evaluate({"model": kind()}, load_ratings(real_file(name)), [5, 10, 15, 20, 25], split="rows", lists=False)
+    errors, with_neighbour = REFERENCE[name, kind]
+    values = trial.scores(intervals=False).pivot(index="metric", columns="k", values="value")
+    assert values.loc[["MAE", "RMSE"]].to_numpy().ravel()[: len(errors)] == pytest.approx(errors, abs=5e-6)
+    assert (trial.runs["model"].source[0] == 0).sum() == with_neighbour
+    if name == "LDOS-CoMoDa":
+        expected = {IBCF: [0.7771, 0.4410], CPBCF: [0.7823, 0.3650]}[kind]
+        assert values[5][["Precision", "Recall"]].tolist() == pytest.approx(expected, abs=5e-5)

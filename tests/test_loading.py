@@ -1,0 +1,278 @@
+"""Files as people have them give the right ratings."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cpbcf_utils import CPBCF, load_ratings, select_context, stand_in
+from cpbcf_utils.data import comoda
+from cpbcf_utils.inputs import describe
+from cpbcf_utils.locations import choose_data, other_data_sets
+
+CLEAN = """user,item,rating,time,place
+007,b,4.5,Evening,home
+7,a,0,Morning,None
+7,b,2,NA,home
+u3,a,5,Evening,
+"""
+ROWS = [
+    ["007", "b", 4.5, "evening", "home"],
+    ["7", "a", 0, "morning", "none"],
+    ["7", "b", 2, None, "home"],
+    ["u3", "a", 5, "evening", None],
+]
+TABLE = pd.read_csv(io.StringIO(CLEAN), dtype={"user": str}, keep_default_na=False)
+LOOSE = """user,item,rating,Dimension,Condition
+007,b,4.5,time,Evening
+007,b,4.5,place,home
+7,a,0,place,None
+7,a,0,Time,Morning
+7,b,2,place,home
+u3,a,5,time,Evening
+"""
+BINARY = """User, Item, Rating, time:evening, time:morning, time:na, place:home, place:none
+007,b,4.5,1,0,0,1,0
+7,a,0,0,1,0,0,1
+7,b,2,0,0,1,1,0
+u3,a,5,1,0,0,0,0
+"""
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace("4.5", "4,5"),
+    "quoted decimal comma": CLEAN.replace("4.5", '"4,5"'),
+    "mark and line ends": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "headers": CLEAN.replace("user,item,rating,time", " User ID ,movie_id,STARS, TIME"),
+    "labels": CLEAN.replace("5,Evening,\n", "5, EVENING ,null\n"),
+    "empty rows": CLEAN.replace("\n7,a", "\n\n,,,,\n  \n7,a") + "\n\n",
+    "title": '"Film ratings, spring"\nuser survey,,,,\n\n' + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "pandas index": TABLE.to_csv(),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing cells dropped": CLEAN.replace("Evening,\n", "Evening"),
+    "loose": LOOSE,
+    "binary": BINARY,
+}
+
+
+def load(tmp_path, text, name="ratings.csv", **options):
+    (tmp_path / name).write_bytes(text.encode(options.get("encoding", "utf-8")))
+    return load_ratings(tmp_path / name, **options)
+
+
+def rows_of(ratings):
+    frame = ratings.frame[["user", "item", "rating", *ratings.context]].astype(object)
+    return [[None if pd.isna(x) else x.lower() if isinstance(x, str) else x for x in row] for row in frame.to_numpy()]
+
+
+def with_columns(rows=40, **columns):
+    table = pd.DataFrame({"user": np.arange(rows) % 5, "item": np.arange(rows) % 7, "rating": np.arange(rows) % 4 + 2})
+    return table.assign(**columns)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_files_as_people_save_them(tmp_path, form):
+    assert rows_of(load(tmp_path, SAVED[form])) == ROWS
+
+
+def test_workbooks_parquet_and_frames(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+        pd.DataFrame({"About": ["A survey"]}).to_excel(workbook, sheet_name="cover")
+        TABLE.to_excel(workbook, sheet_name="data", startrow=2, startcol=1)
+        TABLE[:1].to_excel(workbook, sheet_name="more")
+    TABLE.to_parquet(tmp_path / "a.parquet")
+    TABLE.set_index(["user", "item"]).to_parquet(tmp_path / "b.parquet")
+    for data in *(tmp_path / name for name in ("a.xlsx", "a.parquet", "b.parquet")), TABLE, TABLE.convert_dtypes():
+        assert rows_of(load_ratings(data)) == ROWS
+
+
+def test_loading_neither_changes_nor_shares_the_callers_table():
+    table = with_columns(mood=np.arange(40) % 3, age=np.arange(40) % 5 + 20).astype({"rating": float})
+    before, ratings = table.copy(), load_ratings(table)
+    pd.testing.assert_frame_equal(table, before)
+    table.iloc[:, :] = 0
+    assert ratings.frame[list(before)].to_numpy(float).tolist() == before.to_numpy(float).tolist()
+
+
+def test_named_columns_and_encodings(tmp_path):
+    text = CLEAN.replace("user,item,rating", "who,what,verdict").replace("home", "café").replace("NA", "?")
+    options = {"user_column": "WHO", "item_column": "what", "rating_column": "verdict", "missing": "?"}
+    for encoding in "cp1252", "utf-16":
+        train = load(tmp_path, text, encoding=encoding, context=["Place", "time"], **options)
+        assert rows_of(train) == [["café" if cell == "home" else cell for cell in row] for row in ROWS]
+        assert rows_of(load_ratings(tmp_path / "ratings.csv", like=train)) == rows_of(train)
+
+
+def test_a_loose_rating_ends_where_a_dimension_repeats(tmp_path):
+    lines = ["1,a,4,Time,day", "1,a,4,Place,home", "1,a,4,Time,night", "1,a,4,Place,out", "1,a,3,Time,day"]
+    ratings = load(tmp_path, "\n".join(["userid,itemid,rating,Dimension,Condition", *lines]))
+    assert rows_of(ratings) == [[1, "a", 4, "day", "home"], [1, "a", 4, "night", "out"], [1, "a", 3, "day", None]]
+
+
+def test_a_test_file_is_matched_by_label(tmp_path):
+    train = load(tmp_path, CLEAN)
+    test = load(tmp_path, "Item,User,Rating,TIME:morning,time:noon\na,7,3,1,0\nb,7,1,0,1\n", "test.csv", like=train)
+    assert rows_of(test) == [[7, "a", 3, "morning", None], [7, "b", 1, "noon", None]]
+    aligned = test.aligned_with(train)
+    assert train.users[aligned.user].tolist() == ["7", "7"]
+    assert aligned.codes.tolist() == [[1, -1], [-1, -1]]
+
+
+def test_a_test_file_takes_the_training_files_bins_and_its_reading_of_minus_one():
+    steps = np.arange(40)
+    train = load_ratings(with_columns(heat=steps + 0.5, slope=steps % 3 - 1, mood=steps % 3 + 1))
+    test = load_ratings(with_columns(2, heat=[-90, 20.2], slope=[-1, 1], mood=[-1, 0]), like=train)
+    assert [row[3:] for row in rows_of(test)] == [["up to 10.25", -1, None], ["20 to 29.75", 1, 0]]
+    assert rows_of(load_ratings(train.frame[::3], like=train)) == rows_of(train)[::3]
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"), [([-1, 1, 2], (1, 2)), ([-1, 0, 1], (-1, 0, 1)), ([-1, 1.5, 2], (-1, 1.5, 2))]
+)
+def test_minus_one_is_missing_only_among_positive_whole_numbers(values, labels):
+    assert load_ratings(with_columns(39, mood=values * 13)).attributes[0].labels == labels
+
+
+def test_words_are_numbered_alphabetically_and_codes_stay():
+    ratings = load_ratings(with_columns(39, company=["b", "C", "a"] * 13, size=[10, 2, 7] * 13))
+    assert [(entry.labels, entry.numbers) for entry in ratings.attributes] == [
+        (("a", "b", "C"), (1, 2, 3)),
+        ((2, 7, 10), (2, 7, 10)),
+    ]
+
+
+def test_look_alike_labels_match_and_grouped_numbers_are_numbers():
+    spellings = ["Friend's café", "friend’s cafe\u0301", "ＦRIEND'S CAFÉ", "home"]
+    assert len(load_ratings(with_columns(place=spellings * 10)).attributes[0].labels) == 2
+    for written in ["1,250.5", "980"], ["1.250,5", "980"], ["1\u00a0250,5", "980"]:
+        assert load_ratings(with_columns(price=written * 20)).attributes[0].labels == (980, 1250.5)
+
+
+def test_roles():
+    rng, steps = np.random.default_rng(0), np.arange(400)
+    table = with_columns(400, age=steps % 5 + 20, genre=steps % 7 % 3, mood=rng.integers(1, 4, 400), one="x")
+    table = table.assign(rare=np.where(steps < 3, steps, np.nan), review=[f"r{n}" for n in steps], ref=steps * 3)
+    table = table.assign(day=pd.date_range("2020-01-01", periods=400), heat=rng.normal(size=400))
+    table.loc[5, "age"] = 900
+    ratings = load_ratings(table)
+    assert ratings.source.roles == {
+        "age": "describes the user",
+        "genre": "describes the item",
+        "mood": "context",
+        "one": "left out: one value",
+        "rare": "left out: known in under 1% of the rows",
+        "review": "left out: over 100 values",
+        "ref": "left out: over 100 values",
+        "day": "date",
+        "heat": "context",
+    }
+    assert np.bincount(ratings.codes[1]).tolist() == [100] * 4
+    assert "Left out: over 100 values: review, ref." in describe(ratings)
+    assert set(ratings.frame) == set(table)
+
+
+MOMENTS = pd.to_datetime(["2024-01-13 05:59", "2024-04-15 06:00", "2024-07-16 17:59", "2024-10-20 18:00"])
+SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        MOMENTS,
+        MOMENTS.tz_localize("Asia/Tokyo"),
+        SECONDS,
+        [25569 + second / 86400 for second in SECONDS],
+        [1000 * second for second in SECONDS],
+        *(MOMENTS.strftime(form) for form in ("%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
+        *(MOMENTS.strftime(form) for form in ("%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%m/%d/%y %H:%M")),
+    ],
+)
+def test_dates_give_three_attributes(written):
+    train = load_ratings(with_columns(4, timestamp=written))
+    expected = [
+        ["night", "weekend", "winter"],
+        ["morning", "working day", "spring"],
+        ["afternoon", "working day", "summer"],
+        ["evening", "weekend", "autumn"],
+    ]
+    assert [row[3:] for row in rows_of(train)] == expected
+    assert rows_of(load_ratings(with_columns(4, timestamp=written)[2:], like=train)) == rows_of(train)[2:]
+
+
+def test_time_zones_and_the_training_files_day_order():
+    ratings = load_ratings(with_columns(4, timestamp=SECONDS), timezone="Asia/Tokyo")
+    assert ratings.frame["time of day"].tolist() == ["afternoon", "afternoon", "night", "night"]
+    train = load_ratings(with_columns(4, date=MOMENTS.strftime("%d/%m/%Y")))
+    assert train.context == ["day type", "season"]
+    assert load_ratings(with_columns(1, date="01/07/2024"), like=train).frame["season"][0] == "summer"
+
+
+@pytest.mark.parametrize(
+    ("scale", "relevant"), [([1, 5], 4), ([0, 5], 4), ([0.5, 5], 4), ([0, 10], 7.5), ([1, 4], 3.25), ([-1, 1], 0.5)]
+)
+def test_the_relevance_threshold(scale, relevant):
+    assert load_ratings(with_columns(2, rating=scale)).source.relevant == relevant
+
+
+def test_ids_saved_as_floats_or_too_long_for_a_float(tmp_path):
+    ratings = load(tmp_path, "user,item,rating\n1.0,90071992547409931234,1\n2.0,90071992547409931235,2\n")
+    assert rows_of(ratings) == [[1, "90071992547409931234", 1], [2, "90071992547409931235", 2]]
+
+
+def every_form(ratings, folder):
+    words = ratings.frame.rename(columns={"user": "userID", "item": "itemID"})[comoda.COLUMNS].astype(object).fillna(-1)
+    codes = words.assign(**{name: np.where(row < 0, -1, row + 1) for name, row in zip(ratings.context, ratings.codes)})
+    words = words.replace({"partner": "My partner", "sunny": "Sunny / clear", "given": "User was given a movie"})
+    for kind, table in {"codes": codes, "words": words}.items():
+        for mark in ",;":
+            for header in True, False:
+                table.to_csv(path := folder / f"{kind}{ord(mark)}{header}.csv", sep=mark, header=header, index=False)
+                yield path
+    codes.to_excel(folder / "plain.xlsx", header=False, index=False)
+    yield from (folder / "plain.xlsx", ratings.frame)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_every_form_of_the_comoda_layout_is_the_same_data(tmp_path, real_file, real):
+    ratings = load_ratings(real_file("LDOS-CoMoDa")) if real else stand_in()
+    assert (len(ratings), len(ratings.users), len(ratings.items), len(ratings.context)) == (2296, 121, 1232, 12)
+    for form in every_form(ratings, tmp_path):
+        again = load_ratings(form)
+        pd.testing.assert_frame_equal(again.frame, ratings.frame)
+        pd.testing.assert_frame_equal(select_context(again), select_context(ratings))
+        assert comoda.is_comoda(again) == real
+    assert not comoda.is_comoda(load_ratings(ratings.frame.assign(rating=ratings.rating[::-1])))
+
+
+def test_titles_beside_the_data_or_in_it(tmp_path):
+    stand_in().frame.to_csv(tmp_path / "films.csv", index=False)
+    (tmp_path / "itemsTitles.csv").write_text("1,ONE,,\n2,TWO, OR THREE, OR FOUR\n3,301,302,\n", encoding="utf-8")
+    assert load_ratings(tmp_path / "films.csv").source.titles == {1: "ONE", 2: "TWO, OR THREE, OR FOUR", 3: "301,302"}
+    assert load(tmp_path, CLEAN).source.titles == {}
+    table = with_columns(30, mood=np.arange(30) % 2, title=[f"Film {n % 7}" for n in range(30)])
+    entries = CPBCF().fit(load_ratings(table)).recommend(range(5))
+    assert len(entries) and (entries["title"] == "Film " + entries["item"].astype(str)).all()
+
+
+def test_which_data_is_used(tmp_path, monkeypatch):
+    (tmp_path / "project/data/Movie_DePaulMovie").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.delenv("CPBCF_DATA", raising=False)
+    assert choose_data(None) is None
+    for name in "data/LDOS-CoMoDa.xls", "data/Movie_DePaulMovie/ratings.txt", "data/lists.csv", "a.csv", "b.csv":
+        (tmp_path / "project" / name).touch()
+    assert choose_data(None).name == "LDOS-CoMoDa.xls"
+    assert list(other_data_sets(None)) == ["LDOS-CoMoDa", "DePaulMovie"]
+    monkeypatch.setenv("CPBCF_DATA", "a.csv")
+    assert (choose_data(None).name, choose_data("b.csv").name, choose_data("stand-in")) == ("a.csv", "b.csv", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "context"), [("DePaulMovie", 5043, 3), ("STS", 2534, 14), ("TripAdvisor", 14175, 1)]
+)
+def test_the_other_real_data_sets(real_file, name, rows, context):
+    ratings = load_ratings(real_file(name))
+    assert (len(ratings), len(ratings.context)) == (rows, context)

@@ -1,0 +1,129 @@
+"""The notebooks as a whole: their form, their stored tables, the stand-in's run, and awkward data."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+from helpers import ENVIRONMENT, ROOT, cpbcf
+
+from cpbcf_utils.inputs import READING_OPTIONS
+from cpbcf_utils.locations import notebooks
+
+NAMES = list(notebooks())
+
+
+def run_all(folder, *arguments):
+    (folder := folder / "apart").mkdir()  # from any data/ beside the temporary folder
+    done = cpbcf("run", *arguments, cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return {path.name: path for path in folder.glob("runs/*/*/*/*")}
+
+
+def shown(folder):
+    """The text of every output of an executed notebook. None may be a warning."""
+    outputs = [out for cell in nbformat.read(next(folder.glob("*.ipynb")), 4).cells for out in cell.get("outputs", [])]
+    assert [output for output in outputs if output.output_type != "display_data"] == []
+    return "\n".join(output.data["text/plain"] for output in outputs)
+
+
+def assert_same_tables(made, stored):
+    expected = {path.name for path in stored.glob(f"{made.name[:2]}_*.csv")}
+    expected |= {path.name for path in stored.glob("[a-z]*.csv") if made.name.startswith("07")}
+    assert expected and {path.name for path in made.glob("*.csv")} == expected
+    for name in expected:
+        ours, theirs = (pd.read_csv(folder / name).filter(regex="^(?!.*seconds)") for folder in (made, stored))
+        pd.testing.assert_frame_equal(ours, theirs, rtol=2e-9, atol=2e-12, obj=name)
+
+
+@pytest.fixture(scope="module")
+def real_run(tmp_path_factory, real_file):
+    return run_all(tmp_path_factory.mktemp("real"), "--data", real_file("LDOS-CoMoDa"))
+
+
+@pytest.fixture(scope="module")
+def stand_in_run(tmp_path_factory):
+    return run_all(tmp_path_factory.mktemp("stand_in"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_committed_notebook_is_whole(name):
+    cells = nbformat.read(notebooks()[name], 4).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert tags.count("parameters") == 1 and tags.count("solution") in (2, 3) and len(set(tags)) == 2
+    assert not any("nbval" in cell.source.lower() for cell in code)
+    assert {"data", "seed", "out", "test", *READING_OPTIONS} <= set(papermill.inspect_notebook(notebooks()[name]))
+    assert all(phrase in cells[0].source for phrase in ("The question here", "You will learn", "Time:"))
+    assert code[1].outputs[0].data["text/plain"].startswith("Data: LDOS-CoMoDa.")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_regenerated_tables_equal_those_in_figures(real_run, real_file, name):
+    real_file(name[:2])
+    assert_same_tables(real_run[name], ROOT / "figures")
+    assert all((ROOT / "figures" / path.name).is_file() for path in real_run[name].glob("*.png"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_stand_ins_tables_equal_the_stored_ones_and_say_what_they_are(stand_in_run, name):
+    assert_same_tables(stand_in_run[name], ROOT / "tests" / "stand_in")
+    assert all("synthetic stand-in" in path.read_text("utf-8") for path in stand_in_run[name].glob("*.csv"))
+    text = shown(stand_in_run[name])
+    assert text.startswith("Data: synthetic stand-in.")
+    assert not re.search("in the paper|reproduced|inconclusive", text, re.IGNORECASE)
+
+
+def test_nbval_repeats_the_stand_ins_run_and_notices_an_edit(stand_in_run, tmp_path):
+    (folder := tmp_path / "apart" / "notebooks").mkdir(parents=True)
+    for name in NAMES:
+        shutil.copy(stand_in_run[name] / f"{name}.ipynb", folder)
+    original = (folder / "02_variance_selection.ipynb").read_text("utf-8")
+    (folder / "edited.ipynb").write_text(original.replace("0.139", "0.138"), "utf-8")
+    options = ["--nbval", "--nbval-current-env", "--nbval-sanitize-with", ROOT / "tests" / "sanitise.cfg"]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *options]
+    done = subprocess.run(
+        command, cwd=folder, env=ENVIRONMENT | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
+    )
+    assert set(re.findall(r"^(?:FAILED|ERROR) (\w+)", done.stdout, re.MULTILINE)) == {"edited"}, done.stdout[-4000:]
+    assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 100
+
+
+def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
+    rng, labels = np.random.default_rng(0), ["<b>x</b>", r"$\frac$", "=1+1", "_日本"]
+    table = pd.DataFrame(
+        {"who": rng.choice(["007", "7", "*a*", "b|c", "e", "f"], 40), "item": rng.choice([*labels, "e"], 40)}
+    )
+    table = table.assign(stars=rng.integers(0, 21, 40) / 2, **{"cost $": rng.choice([*labels, "?"], 40)})
+    table[:30].to_csv(tmp_path / "train.csv", index=False)
+    table[30:].drop(columns="cost $").to_csv(tmp_path / "test.csv", index=False)
+    files = ["--data", tmp_path / "train.csv", "--test", tmp_path / "test.csv"]
+    made = run_all(tmp_path, *files, "--user-column", "who", "--missing", "?", "--context", "cost $", "--k", "1")
+    assert set(made) == {name + "-k1" * (name[:2] in ("03", "04")) for name in NAMES}
+    assert "<b>x</b>" in shown(made["01_eda"])
+    for folder in made.values():
+        assert not re.search("in the paper|reproduced", shown(folder), re.IGNORECASE)
+        assert "<b>x</b>" not in next(folder.glob("*.html")).read_text("utf-8")
+        assert not any(re.search(r'(^|,)"?=', path.read_text("utf-8"), re.MULTILINE) for path in folder.glob("*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "message"),
+    [
+        ("k", "0", "k must be"),
+        ("k", "ten", "not 'ten'"),
+        ("kk", "5", "Unknown parameter 'kk'"),
+        ("user", "0", "Unknown user 0"),
+    ],
+)
+def test_a_notebook_checks_what_papermill_hands_it(tmp_path, parameter, value, message):
+    command = [sys.executable, "-m", "papermill", notebooks()["04_cpbcf"], "out.ipynb", "-p", parameter, value]
+    done = subprocess.run([*command, "-p", "data", "stand-in"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and message in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["out.ipynb"]
