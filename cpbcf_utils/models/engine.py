@@ -330,7 +330,12 @@ def top(
         for held in range(k, most):
             slot_of[held] += 1
     for target in targets:
-        count = _similarities(matrix, reading, target, row)
+        count = 0
+        for j in row.candidates[: _similarities(matrix, reading, target, row)]:
+            wanted = listed.start[j] < listed.start[j + 1]  # an item that no listed user rated need not be sorted
+            row.key[j] *= wanted
+            row.candidates[count] = j
+            count += wanted
         _rank(row, count)
         for j in row.candidates[:count]:
             similarity, offset = _similarity(row.key[j]), 0.0 if reading.centred else matrix.mean[j]

@@ -86,6 +86,11 @@ class Study:
         defaults: dict[str, Any] = {"k": self.k, "seed": self.seed, "repeats": self.repeats, "test": self.test}
         return evaluate(models, self.ratings if ratings is None else ratings, **defaults | options)
 
+    def splits(self, trial: Trial) -> str:
+        repeats = next(iter(trial.runs.values())).prediction.shape[1]
+        folds = f"{repeats} random splits into five folds" if repeats > 1 else "one random split into five folds"
+        return "the test file" if self.test else folds
+
     @property
     def protocol(self) -> str:
         return "test file" if self.test else "held-out"

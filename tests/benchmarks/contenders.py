@@ -4,10 +4,12 @@ Every peer is fitted once per fold and once per distinct slice, and reuses that 
 """
 
 import json
+import re
 import resource
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -147,7 +149,10 @@ def best_time(run, budget=3.0):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """On Linux, getrusage would also count what the parent process held when it started this one."""
+    if (status := Path("/proc/self/status")).exists():
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text("utf-8"))[1]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def main(library, job, path, folds, *ks):
