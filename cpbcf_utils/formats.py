@@ -11,12 +11,8 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def escaped(text: Any) -> str:
-    return without_math(html.escape(str(text), quote=False))
-
-
-def without_math(markup: str) -> str:
-    """MathJax does not look for its delimiters across tags."""
-    return markup.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+    """For HTML. MathJax does not look for its delimiters across tags."""
+    return html.escape(str(text), quote=False).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -60,7 +60,7 @@ def _unfit(ratings: Ratings, splitting: bool) -> str | None:
     return None
 
 
-def describe(ratings: Ratings) -> list[str]:
+def describe(ratings: Ratings, test: Ratings | None = None) -> list[str]:
     """How the file was read, in sentences."""
     source = ratings.source
     lines = [
@@ -77,8 +77,12 @@ def describe(ratings: Ratings) -> list[str]:
             cuts = next(cuts for part, cuts in CUT_POINTS.items() if attribute.name.endswith(part))
             zone = source.options["timezone"] or "times as written, or UTC for Unix timestamps"
             lines.append(f"{attribute.name} comes from {attribute.date_column} ({zone}): {cuts}.")
+    if test:
+        known = test.aligned_with(ratings)
+        user, item = np.mean(known.user >= 0), np.mean(known.item >= 0)
+        lines.append(f"Test file: {len(test):,} ratings, {user:.0%} by known users and {item:.0%} of known items.")
     share = np.mean(ratings.rating >= source.relevant)
-    return [*lines, f"Relevant means rated {source.relevant:g} or more: {share:.1%} of the rows."]
+    return [*lines, f"A rating of {source.relevant:g} or more counts as relevant, or liked: {share:.1%} of the rows."]
 
 
 def paper_numbers() -> pd.DataFrame:

@@ -32,7 +32,7 @@ def plan(given: Namespace) -> list[Task]:
     taken: list[str] = []
     for path in paths:
         ratings, test = open_data(path, given.test, options)
-        print("\n  ".join(describe(ratings) + ([f"Test file: {len(test):,} ratings."] if test else [])))
+        print("\n  ".join(describe(ratings, test)))
         # Two files may share a name, and some file systems ignore case.
         slug = re.sub(r"[^\w-]+", "-", ratings.source.name).strip("-")[:40] or "data"
         taken.append(slug.casefold())

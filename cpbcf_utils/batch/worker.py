@@ -1,6 +1,5 @@
 """Run one notebook through papermill, in a kernel process and a scratch folder of its own."""
 
-import getpass
 import logging
 import os
 import subprocess
@@ -71,7 +70,8 @@ def stop(batch: str) -> None:
 @contextmanager
 def _turn(alone: bool, batch: str) -> Iterator[None]:
     """Notebooks share the machine with each other, across batches too, except with one that measures time."""
-    lock = ReadWriteLock(Path(tempfile.gettempdir(), f"cpbcf-{getpass.getuser()}.lock"), is_singleton=False)
+    user = os.getuid() if hasattr(os, "getuid") else 0  # on Windows the temporary folder is already the user's own
+    lock = ReadWriteLock(Path(tempfile.gettempdir(), f"cpbcf-{user}.lock"), is_singleton=False)
     try:
         while batch not in _stopped:
             with suppress(Timeout):

@@ -88,7 +88,7 @@ class Ratings:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The rows in file order: user, item, rating, the context, then the other columns."""
+        """In file order: user, item, rating, then the other columns. Context shows its labels."""
         table: dict[str, Any] = {"user": self.users[self.user], "item": self.items[self.item]}
         table["rating"] = self.rating
         for attribute, codes in zip(self.attributes, self.codes):
@@ -100,7 +100,9 @@ class Ratings:
         for name in self.source.rest:
             column = self.column(name)
             table[column.name] = pd.array(column.values).take(column.codes, allow_fill=True)
-        return pd.DataFrame(table)
+        return pd.DataFrame(
+            {name: table[name] for name in ["user", "item", "rating", *self.source.roles, *table] if name in table}
+        )
 
     def column(self, name: str) -> Column:
         """A column that is not context, such as a film's genre."""
@@ -112,14 +114,11 @@ class Ratings:
         """A subset, by a Boolean mask or by row positions."""
         rows = np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return replace(
-            self,
-            user=self.user[rows],
-            item=self.item[rows],
-            rating=self.rating[rows],
-            codes=self.codes.take(rows, axis=1),
-            source_rows=rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows],
-        )
+        part = replace(self, user=self.user[rows], item=self.item[rows], rating=self.rating[rows])
+        part = replace(part, codes=self.codes.take(rows, axis=1))
+        if not self.source.rest:  # nothing will be looked up by row
+            return part
+        return replace(part, source_rows=rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows])
 
     def compact(self) -> "Ratings":
         """The same rows, forgetting the users and items that have none of them."""

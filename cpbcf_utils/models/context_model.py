@@ -116,6 +116,14 @@ class ContextModel(Situated):
         return gibbs.Design(group_start, level_start.cumsum(dtype=np.uint32), np.concatenate(members), owners)
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
+        answers = self._unclipped(test)
+        return answers._replace(prediction=np.clip(answers.prediction, *self._scale))
+
+    def _scores(self, requests: Ratings, ks: np.ndarray) -> np.ndarray:
+        """Clipping would tie a generous user's best items at the top of the scale."""
+        return self._unclipped(requests).prediction
+
+    def _unclipped(self, test: Ratings) -> Predictions:
         total = np.full(len(test), self._posterior.intercept)
         owners: list[np.ndarray] = []
         for name, keys in self._groups(test):
@@ -125,7 +133,7 @@ class ContextModel(Situated):
                 total += np.where(level < 0, 0, self._posterior.effects[level]).sum(axis=0)
                 owners += [level[0]] if len(owners) < 2 else []
         total += gibbs.low_rank(self._posterior.factors, owners[0], owners[1])
-        prediction = np.clip(self._mean + self._spread * total, *self._scale)
+        prediction = self._mean + self._spread * total
         source = ((owners[0] < 0) + 2 * (owners[1] < 0)).astype(np.int8)
         return Predictions(prediction[None], np.zeros((1, len(test)), np.int32), source[None])
 

@@ -329,7 +329,10 @@ def top(
     for k in ks[:-1]:
         for held in range(k, most):
             slot_of[held] += 1
+    unsettled, ceiling = users * len(ks), np.rint(reading.high * BILLION)
     for target in targets:
+        if not unsettled:  # every list is full of top marks, which nothing later can displace
+            break
         count = 0
         for j in row.candidates[: _similarities(matrix, reading, target, row)]:
             wanted = listed.start[j] < listed.start[j + 1]  # an item that no listed user rated need not be sorted
@@ -369,4 +372,5 @@ def top(
                         at -= 1
                     scores[slot, u, at], items[slot, u, at] = score, target
                     floor[u, slot] = scores[slot, u, n - 1]
+                    unsettled -= floor[u, slot] >= ceiling
             sums[u, 0] = sums[u, 1] = sums[u, 2] = sums[u, 3] = 0.0

@@ -97,7 +97,7 @@ class IBCF(Model):
 
     def _slices(self, requests: Ratings) -> np.ndarray:
         """The slice that answers each request."""
-        return np.full(len(requests), UNFILTERED)
+        return np.full(len(requests), UNFILTERED, np.int8)
 
     def _weights(self, part: int) -> np.ndarray:
         """Each training row's weight in a slice."""

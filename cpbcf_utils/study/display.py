@@ -11,7 +11,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from ..formats import escaped, without_math
+from ..formats import escaped
 
 
 def say(text: str, lead: str = "") -> None:
@@ -33,16 +33,23 @@ def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
 
     labelled = any(table.index.names) or table.index.dtype.kind != "i"
     cells = table.astype(object).map(cell)
-    cells.columns.name = None
     cells = (
         cells.reset_index(names=[name or "" for name in cells.index.names], allow_duplicates=True)
         if labelled
         else cells
     )
-    with pd.option_context("display.max_colwidth", None):
-        markup, plain = without_math(cells.to_html(index=False, border=0)), cells.to_string(index=False)
-    heading = f"<p><b>{escaped(caption)}</b></p>" if caption else ""
-    display({"text/html": heading + markup, "text/plain": f"{caption}\n{plain}".strip()}, raw=True)
+    # Numbers and intervals line up on the right, and words on the left.
+    sides = ["left" if column.str.match(r"[^\d+-]").any() else "right" for _, column in cells.astype(str).items()]
+
+    def row(tag: str, texts: Any) -> str:
+        parts = (f'<{tag} style="text-align:{side}">{escaped(text)}</{tag}>' for side, text in zip(sides, texts))
+        return f"<tr>{''.join(parts)}</tr>\n"
+
+    body = "".join(row("td", texts) for texts in cells.to_numpy())
+    heading = f"<p><b>{escaped(caption)}</b></p>\n" if caption else ""
+    markup = f"{heading}<table>\n<thead>{row('th', cells.columns)}</thead>\n<tbody>\n{body}</tbody></table>"
+    plain = cells.to_string(index=False, index_names=False)
+    display({"text/html": markup, "text/plain": f"{caption}\n{plain}".strip()}, raw=True)
 
 
 def interval(row: Any, sign: str = "+", digits: int = 3) -> str:

@@ -28,7 +28,9 @@ def study_data():
 def measure(python, library, job, path, folds, ks, timeout=None):
     command = [python, Path(__file__).with_name("contenders.py"), library, job, path, *map(str, [folds, *ks])]
     try:
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, timeout=timeout, check=True).stdout.splitlines()[-1])
+        return json.loads(
+            subprocess.run(command, stdout=subprocess.PIPE, timeout=timeout, check=True).stdout.splitlines()[-1]
+        )
     except subprocess.TimeoutExpired:
         return None
 
@@ -42,10 +44,19 @@ def race(peers_python, folder):
     name, small = study_data()
     inputs = {
         name: (lambda: small, [("IBCF", 5, FIVE), ("CPBCF", 5, FIVE), ("top", 1, [20])]),
-        "1M, 6,040 × 3,706": (lambda: power_law(10**6, 6040, 3706), [("IBCF", 1, FIVE), ("IBCF", 1, [20]), ("top", 1, [20])]),
-        "dense: 60k, 400 × 300": (lambda: power_law(60_000, 400, 300, seed=1, skew=0.2), [("IBCF", 1, FIVE), ("CPBCF", 1, FIVE)]),
+        "1M, 6,040 × 3,706": (
+            lambda: power_law(10**6, 6040, 3706),
+            [("IBCF", 1, FIVE), ("IBCF", 1, [20]), ("top", 1, [20])],
+        ),
+        "dense: 60k, 400 × 300": (
+            lambda: power_law(60_000, 400, 300, seed=1, skew=0.2),
+            [("IBCF", 1, FIVE), ("CPBCF", 1, FIVE)],
+        ),
         "sparse: 200k, 40,000 × 8,000": (lambda: power_law(200_000, 40_000, 8000, seed=2), [("IBCF", 1, FIVE)]),
-        "skewed: 100k, 900 × 1,700": (lambda: power_law(100_000, 900, 1700, seed=3, skew=1), [("IBCF", 1, FIVE), ("top", 1, [20])]),
+        "skewed: 100k, 900 × 1,700": (
+            lambda: power_law(100_000, 900, 1700, seed=3, skew=1),
+            [("IBCF", 1, FIVE), ("top", 1, [20])],
+        ),
     }
     print("| Input | Job | Ours | LensKit | Cornac | Surprise | Times as fast | Our memory / that peer's |")
     print("|---" * 8 + "|")
@@ -57,7 +68,7 @@ def race(peers_python, folder):
             ours, peers, limit = measure(sys.executable, "ours", job, path, folds, ks), {}, PATIENCE
             for peer in "LensKit", "Cornac", "Surprise":
                 peers[peer] = result = measure(peers_python, peer, job, path, folds, ks, limit)
-                limit = min(limit, 2 * result["seconds"] + 20) if result else limit
+                limit = min(limit, result["seconds"] + 20) if result else limit
             best = min(filter(None, peers.values()), key=lambda result: result["seconds"])
             times = [f"{result['seconds']:.3g} s" if result else "slower" for result in (ours, *peers.values())]
             what = "top 10 for all users" if job == "top" else f"{job}, {folds} × {len(ks)}"

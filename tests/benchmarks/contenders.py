@@ -165,7 +165,7 @@ def main(library, job, path, folds, *ks):
         arguments = (
             job,
             rows,
-            np.random.default_rng(0).permutation(len(rows)) % 5,
+            (np.random.default_rng(0).permutation(len(rows)) % 5).astype(np.int8),
             int(folds),
             list(map(int, ks)),
         )

@@ -36,15 +36,28 @@ def calls(table, folder):
     trial = study.evaluate(pair, ratings, FIVE, lists=False)
     yield "all metrics", lambda: trial.scores(intervals=False)
     yield "25 paired intervals", lambda: trial.differences("CPBCF", "IBCF")
-    for rule in selectors.lowest_entropy, selectors.mutual_information, selectors.association, selectors.permutation_importance:
+    for rule in (
+        selectors.lowest_entropy,
+        selectors.mutual_information,
+        selectors.association,
+        selectors.permutation_importance,
+    ):
         yield rule.__name__, lambda rule=rule: rule(train)
-    for other in study.Bias(), study.RequestFilter(), study.Splitting(split="both"), study.PostFilter(), study.ContextModel():
+    for other in (
+        study.Bias(),
+        study.RequestFilter(),
+        study.Splitting(split="both"),
+        study.PostFilter(),
+        study.ContextModel(),
+    ):
         yield f"{type(other).__name__}, fit and predict", lambda other=other: other.fit(train).predict(test)
 
 
 def wall_time(*arguments, **environment):
     start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], env=os.environ | environment, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, *map(str, arguments)], env=os.environ | environment, check=True, capture_output=True
+    )
     return time.perf_counter() - start
 
 
@@ -58,7 +71,10 @@ def commands(name, folder):
     data = choose_data(None) or STAND_IN
     yield f"six core notebooks, {name}", wall_time(*run, data, *core, "--out", folder / "core")
     yield f"all ten with five values of k, {name}", wall_time(*run, data, "--k", *FIVE, "--out", folder / "all")
-    yield "six core notebooks, a million ratings", wall_time(*run, folder / "ratings.csv", *core, "--out", folder / "big")
+    yield (
+        "six core notebooks, a million ratings",
+        wall_time(*run, folder / "ratings.csv", *core, "--out", folder / "big"),
+    )
     for path in sorted(folder.glob("all/*/*/*/*/*.ipynb")):
         if "-k" not in path.parent.name or path.parent.name.endswith("-k10"):
             cells = nbformat.read(path, 4).cells
