@@ -107,6 +107,7 @@ def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
     made = run_all(tmp_path, *files, "--user-column", "who", "--missing", "?", "--context", "cost $", "--k", "1")
     assert set(made) == {name + "-k1" * (name[:2] in ("03", "04")) for name in NAMES}
     assert "<b>x</b>" in shown(made["01_eda"])
+    assert 'alt="Counts of ratings by value' in (made["01_eda"] / "01_eda.html").read_text("utf-8")
     for folder in made.values():
         assert not re.search("in the paper|reproduced", shown(folder), re.IGNORECASE)
         assert "<b>x</b>" not in next(folder.glob("*.html")).read_text("utf-8")

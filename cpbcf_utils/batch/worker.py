@@ -27,6 +27,10 @@ THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# nbconvert's own template drops a figure's alternative text.
+PAGE = """{% extends "lab/index.html.j2" %}{% block data_png scoped %}
+<div class="jp-RenderedImage jp-OutputArea-output"><img alt="{{ output.metadata.alt | e }}"
+src="data:image/png;base64,{{ output.data['image/png'] | e }}"></div>{% endblock %}"""
 _kernels: dict[str, list[psutil.Process]] = {}
 _stopped: set[str] = set()
 
@@ -51,7 +55,9 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
         files = {path.name: path.read_bytes() for path in sorted(scratch.glob("out/*"))}
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
             notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
-            page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": task.notebook}})
+            page, _ = HTMLExporter(raw_template=PAGE).from_notebook_node(
+                notebook, {"metadata": {"name": task.notebook}}
+            )
             files |= {
                 f"{task.notebook}.ipynb": nbformat.writes(notebook).encode(),
                 f"{task.notebook}.html": page.encode(),
