@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import nbformat
 import numpy as np
@@ -87,12 +88,13 @@ def test_nbval_repeats_the_stand_ins_run_and_notices_an_edit(stand_in_run, tmp_p
     original = (folder / "02_variance_selection.ipynb").read_text("utf-8")
     (folder / "edited.ipynb").write_text(original.replace("0.139", "0.138"), "utf-8")
     options = ["--nbval", "--nbval-current-env", "--nbval-sanitize-with", ROOT / "tests" / "sanitise.cfg"]
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", *options]
+    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", "--junitxml=report.xml", *options]
     done = subprocess.run(
         command, cwd=folder, env=ENVIRONMENT | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
     )
-    assert set(re.findall(r"^(?:FAILED|ERROR) (\w+)", done.stdout, re.MULTILINE)) == {"edited"}, done.stdout[-4000:]
-    assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 100
+    cells = list(ElementTree.parse(folder / "report.xml").iter("testcase"))
+    failed = {cell.get("classname") for cell in cells if len(cell)}  # a pass has no child element
+    assert len(cells) > 100 and failed == {"edited.ipynb"}, done.stdout[-4000:]
 
 
 def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
