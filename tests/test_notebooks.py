@@ -87,7 +87,7 @@ def test_nbval_repeats_the_stand_ins_run_and_notices_an_edit(stand_in_run, tmp_p
         shutil.copy(stand_in_run[name] / f"{name}.ipynb", folder)
     original = (folder / "02_variance_selection.ipynb").read_text("utf-8")
     (folder / "edited.ipynb").write_text(original.replace("0.139", "0.138"), "utf-8")
-    options = ["--nbval", "--nbval-current-env", "--nbval-sanitize-with", ROOT / "tests" / "sanitise.cfg"]
+    options = ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={ROOT / 'tests' / 'sanitise.cfg'}"]
     command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", "--junitxml=report.xml", *options]
     done = subprocess.run(
         command, cwd=folder, env=ENVIRONMENT | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
