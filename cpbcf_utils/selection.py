@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from .data.ratings import Ratings, positions
+from .data.ratings import Ratings, checked, positions
 from .data.roles import commonest
 from .errors import InputError
 
@@ -15,7 +15,7 @@ def select_context(ratings: Ratings) -> pd.DataFrame:
 
     A user with no known context has no attribute, and gets the unfiltered data.
     """
-    variance, known = _variances(ratings)
+    variance, known = _variances(checked(ratings))
     attribute, value = _lowest(ratings, variance)
     users = np.flatnonzero(np.bincount(ratings.user))
     lowest = np.vstack([variance, np.full(len(ratings.users), np.nan)])[attribute[users], users]

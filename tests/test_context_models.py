@@ -136,6 +136,14 @@ def test_a_list_is_the_best_unrated_items_in_the_given_situation(model):
     assert entries["prediction"].tolist() == pytest.approx(candidates.nlargest(4).tolist())
 
 
+def test_the_context_model_learns_nothing_from_rows_outside_its_subset():
+    ratings = stand_in()
+    train, test = ratings.take(ratings.user % 3 == 0), ratings.take(ratings.user % 3 == 1)
+    reloaded = load_ratings(train.frame)
+    alone = ContextModel().fit(reloaded).predict(load_ratings(test.frame, like=reloaded))
+    pd.testing.assert_frame_equal(ContextModel().fit(train).predict(test), alone)
+
+
 def test_wrong_situations_are_named():
     model = PostFilter().fit(stand_in())
     for context, message in [

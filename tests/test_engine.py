@@ -7,7 +7,7 @@ import pytest
 from helpers import CONTEXT, random_table
 from literal import Literal
 
-from cpbcf_utils import CPBCF, IBCF, InputError, evaluate, load_ratings
+from cpbcf_utils import CPBCF, IBCF, InputError, evaluate, load_ratings, select_context
 from cpbcf_utils.models import matrix
 
 READINGS = [
@@ -134,6 +134,7 @@ def test_ids_tie_by_number_if_all_are_integers_and_else_as_text():
         (lambda model: model.predict(model.train, k=2.5), "k must be"),
         (lambda model: model.predict(model.train.frame), "load_ratings"),
         (lambda model: model.fit(model.train.with_context([])), "needs context"),
+        (lambda model: select_context(model.train.frame), "load_ratings"),
         (lambda model: IBCF().predict(model.train), "not been fitted"),
         (lambda _: IBCF(k="ten"), "k must be"),
         (lambda _: IBCF(k=True), "k must be"),

@@ -112,6 +112,13 @@ def test_a_loose_rating_ends_where_a_dimension_repeats(tmp_path):
     assert rows_of(ratings) == [[1, "a", 4, "day", "home"], [1, "a", 4, "night", "out"], [1, "a", 3, "day", None]]
 
 
+def test_a_colon_alone_does_not_make_the_binary_layout(tmp_path):
+    survey = load_ratings(with_columns(4, **{"Q2: alone": [0, 1, 1, 0]}))
+    assert [(entry.name, entry.labels) for entry in survey.attributes] == [("Q2: alone", (0, 1))]
+    test = load(tmp_path, "user,item,rating,time:morning\n7,a,3,1\n", "test.csv", like=load(tmp_path, BINARY))
+    assert rows_of(test) == [[7, "a", 3, "morning", None]]
+
+
 def test_a_test_file_is_matched_by_label(tmp_path):
     train = load(tmp_path, CLEAN)
     test = load(tmp_path, "Item,User,Rating,TIME:morning,time:noon\na,7,3,1,0\nb,7,1,0,1\n", "test.csv", like=train)

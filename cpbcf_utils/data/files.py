@@ -82,7 +82,7 @@ def _read_workbook(path: Path, role_names: set[str]) -> pd.DataFrame:
 
 def _read_text(path: Path, role_names: set[str], encoding: str) -> pd.DataFrame:
     with path.open(encoding=encoding, newline="") as file:
-        lines = [line.lstrip("\ufeff") for line in islice(file, HEADER_WITHIN)]
+        lines = [line.lstrip("\ufeff") for line in islice(iter(lambda: file.readline(10**6), ""), HEADER_WITHIN)]
     if any("\0" in line for line in lines):
         raise UnicodeError
     tops = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"}

@@ -34,8 +34,10 @@ def role_names(named: dict[str, Any]) -> set[str]:
     return usual | {name_key(name) for name in named.values() if name is not None}
 
 
-def compact_table(table: pd.DataFrame, named: dict[str, Any]) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
-    """The user, item and rating columns, and all the others by name."""
+def compact_table(
+    table: pd.DataFrame, named: dict[str, Any], expected: list[str]
+) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
+    """The user, item and rating columns, and all the others by name. A test file has `expected` attributes."""
     refuse_if_too_large(rows=len(table), columns=table.shape[1])
     if any(name is not None and name not in table for name in table.index.names):
         table = table.reset_index()
@@ -48,7 +50,9 @@ def compact_table(table: pd.DataFrame, named: dict[str, Any]) -> tuple[dict[str,
         main = {role: cells.iloc[first_rows] for role, cells in main.items()}
         columns = context | {name: cells.iloc[first_rows] for name, cells in columns.items()}
     # The frame's first three columns have fixed names, which no other column may take.
-    return main, {f"other {name}" if name in main else name: cells for name, cells in _from_binary(columns).items()}
+    return main, {
+        f"other {name}" if name in main else name: cells for name, cells in _from_binary(columns, expected).items()
+    }
 
 
 def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
@@ -121,8 +125,13 @@ def _from_loose(
     return first_rows, context
 
 
-def _from_binary(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+def _from_binary(columns: dict[str, pd.Series], expected: list[str]) -> dict[str, pd.Series]:
     """CARSKit's binary layout: a column `dimension:condition` of 0 and 1 for each condition."""
+    prefixes = [
+        name_key(header.partition(":")[0]) for header in columns if header.partition(":")[0] not in (header, "Unnamed")
+    ]
+    if len(set(prefixes)) == len(prefixes) and not set(prefixes) & set(map(name_key, expected)):
+        return columns  # such as a survey's "Q2: alone", whose 0 is an answer too
     compact: dict[str, pd.Series] = {}
     dimensions: dict[str, str] = {}
     for header, cells in columns.items():

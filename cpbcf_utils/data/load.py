@@ -96,7 +96,7 @@ def _from_table(
             role: header for role, header in like.source.options["named"].items() if name_key(header) in present
         }
         named = {role: named[role] or inherited.get(role) for role in USUAL_NAMES}
-    main, columns = compact_table(table, named)
+    main, columns = compact_table(table, named, like.context if like else [])
     (user, users), (item, items) = read_ids(main["user"]), read_ids(main["item"])
     rating = read_rating(main["rating"])
     refuse_total_row(main, rating)

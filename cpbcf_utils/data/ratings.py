@@ -164,3 +164,9 @@ def positions(known: pd.Index, ids: Any) -> np.ndarray:
     if known.dtype.kind != "i" or ids.dtype.kind != "i":
         known, ids = pd.Index(list(map(as_text, known))), pd.Index(list(map(as_text, ids)))
     return known.get_indexer(ids).astype(np.int32)
+
+
+def checked(ratings: Any) -> Ratings:
+    if not isinstance(ratings, Ratings):
+        raise InputError(f"Expected ratings from load_ratings(...), not a {type(ratings).__name__}.")
+    return ratings

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings
+from ..data.ratings import Ratings, checked
 from ..errors import InputError, whole_numbers
-from ..models.base import Model, checked
+from ..models.base import Model
 from .folds import FOLDS, assign_folds
 from .intervals import Sums, estimate
 from .metrics import LIST_LENGTH, METRICS, ndcg, terms

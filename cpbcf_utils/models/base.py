@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings, positions
+from ..data.ratings import Ratings, checked, positions
 from ..errors import InputError, whole_number, whole_numbers
 from ..selection import usual_situation
 
@@ -150,9 +150,3 @@ class Situated(Model):
                 choices = ", ".join(map(str, attribute.labels))
                 raise InputError(f"{value!r} is not a value of {attribute.name}. Choose from {choices}.")
         return codes
-
-
-def checked(ratings: Any) -> Ratings:
-    if not isinstance(ratings, Ratings):
-        raise InputError(f"Expected ratings from load_ratings(...), not a {type(ratings).__name__}.")
-    return ratings

@@ -72,7 +72,7 @@ def features_of(train: Ratings) -> list[Feature]:
             continue
         first, names = columns[0], [column.name for column in columns]
         features.append(Feature(name, names, of_item, labels))
-        if len(columns) == 1 and first.numeric and len(labels) > 24 and not _counts_from_one(first.values):
+        if len(columns) == 1 and first.numeric and len(labels) > 24 and not _counts_from_one(seen[0]):
             cuts = np.unique(np.quantile(first.values[first.codes[first.codes >= 0]], np.arange(1, 8) / 8))
             features.append(Feature(f"{name} (range)", names, of_item, labels, cuts))
     for feature in features:
@@ -80,6 +80,6 @@ def features_of(train: Ratings) -> list[Feature]:
     return features
 
 
-def _counts_from_one(values: np.ndarray) -> bool:
-    """As codes do, and as years, ages and prices do not."""
-    return bool(values.dtype.kind == "i" and values[0] == 1 and values[-1] < 1.5 * len(values))
+def _counts_from_one(values: list[float]) -> bool:
+    """With few gaps, as codes do, and as years, ages and prices do not."""
+    return isinstance(values[0], int) and 0 <= values[0] < 0.1 * values[-1] and values[-1] < 1.5 * len(values)
