@@ -84,7 +84,7 @@ def forest_grid(tables: dict[str, pd.DataFrame], title: str, colour: str, zero: 
     return figure
 
 
-def forest(ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, zero: float | None = 0) -> None:
+def forest(ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, zero: float = 0) -> None:
     """One labelled row for each value with its interval from low to high, top to bottom."""
     rows = np.arange(len(table))
     ax.hlines(rows, table["low"], table["high"], color=colours, linewidth=2)
@@ -92,5 +92,4 @@ def forest(ax: Axes, labels: Any, table: pd.DataFrame, colours: Any = NEUTRAL, z
     ax.set_yticks(rows, [short(label, 48) for label in labels])
     ax.set_ylim(len(table) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=5)
-    if zero is not None:
-        ax.axvline(zero, color="black", linewidth=0.8)
+    ax.axvline(zero, color="black", linewidth=0.8)

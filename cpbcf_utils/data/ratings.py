@@ -114,11 +114,11 @@ class Ratings:
         """A subset, by a Boolean mask or by row positions."""
         rows = np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        part = replace(self, user=self.user[rows], item=self.item[rows], rating=self.rating[rows])
-        part = replace(part, codes=self.codes.take(rows, axis=1))
-        if not self.source.rest:  # nothing will be looked up by row
-            return part
-        return replace(part, source_rows=rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows])
+        source_rows = None
+        if self.source.rest:  # only these columns are looked up by row
+            source_rows = rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows]
+        user, item, rating, codes = self.user[rows], self.item[rows], self.rating[rows], self.codes.take(rows, axis=1)
+        return replace(self, user=user, item=item, rating=rating, codes=codes, source_rows=source_rows)
 
     def compact(self) -> "Ratings":
         """The same rows, forgetting the users and items that have none of them."""

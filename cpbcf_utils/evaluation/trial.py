@@ -40,6 +40,7 @@ class Trial:
     runs: dict[str, Run]
     lists: np.ndarray
     seed: int
+    repeats: int
 
     def scores(self, metrics: Iterable[str] = METRICS, *, intervals: bool = True, **how: Any) -> pd.DataFrame:
         """model, k, metric, value, low, high. `how` takes `per_user`, `where` and `threshold`, as below."""
@@ -92,7 +93,7 @@ class Trial:
         threshold: float | None = None,
     ) -> pd.DataFrame:
         present = np.bincount(self.test.user, minlength=len(self.lists)) > 0
-        user = np.tile(self.test.user.astype(np.intp), next(iter(self.runs.values())).prediction.shape[1])
+        user = np.tile(self.test.user.astype(np.intp), self.repeats)
         relevant = self.test.source.relevant
 
         def sums(run: Run, k: int | None, metric: str) -> Sums:
@@ -148,7 +149,7 @@ def evaluate(
     repeats, users = repeats if test is None else 1, len(scored.users)
     splits = _splits(ratings, test, seed, split, repeats)
     runs = {name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists)) for name, model in models.items()}
-    trial = Trial(scored, runs, np.zeros(users), seed)
+    trial = Trial(scored, runs, np.zeros(users), seed, repeats)
     sampled = np.random.default_rng(seed).permutation(users) < (users if lists is True else lists)
     for repeat, train, rows in splits:
         held_out = scored.take(rows)

@@ -88,7 +88,8 @@ def ndcg(
         list_number = np.arange(len(ks) * lists).reshape(len(ks), lists, 1)
         keys = np.ascontiguousarray(list_number * (high - low + 1) - np.where(shown, scores, low))
         mine, before = keys[:, owner, member], list_number[:, owner, 0] * length
-        first, last = (np.searchsorted(np.sort(keys).ravel(), mine, side) - before for side in ("left", "right"))
+        in_order = np.sort(keys).ravel()
+        first, last = (np.searchsorted(in_order, mine, side) - before for side in ("left", "right"))
         rating = actual[owner, member]
         best = np.lexsort((-rating, owner)).argsort() - np.searchsorted(owner, owner)
         discounts = np.append(0, np.cumsum(1 / np.log2(np.arange(length) + 2)))

@@ -33,6 +33,7 @@ class Model:
         if not len(checked(train)):
             raise InputError("There are no training rows to fit on.")
         self._train = train
+        self._scale = float(train.rating.min()), float(train.rating.max())
         self._fit(train)
         return self
 
@@ -138,12 +139,15 @@ class Situated(Model):
     def _usable(self, ratings: Ratings) -> Ratings:
         return ratings if self.after_viewing else ratings.before_viewing()
 
+    def _usable_positions(self) -> list[int]:
+        return [self.train.attribute_position(name) for name in self._usable(self.train).context]
+
     def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
         codes = usual_situation(self.train)[:, users]
         for name, value in (context or {}).items():
             at = self.train.attribute_position(name)
             attribute = self.train.attributes[at]
-            if attribute.name not in self._usable(self.train).context:
+            if at not in self._usable_positions():
                 raise InputError(f"{attribute.name} is known only after viewing, so a request cannot give it.")
             codes[at] = attribute.position(value)
             if attribute.position(value) < 0:

@@ -17,7 +17,6 @@ class Mean(Model):
     def _fit(self, train: Ratings) -> None:
         self._mean = float(np.sort(train.rating).mean())
         self._user, self._item = np.zeros(len(train.users) + 1), np.zeros(len(train.items) + 1)
-        self._scale = train.rating.min(), train.rating.max()
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
         prediction = np.clip(self._mean + self._user[test.user] + self._item[test.item], *self._scale)

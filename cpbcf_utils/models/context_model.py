@@ -77,12 +77,11 @@ class ContextModel(Situated):
 
     def _fit(self, train: Ratings) -> None:
         rng = np.random.default_rng(whole_number("seed", self.seed, least=0))
-        self._used = [train.attribute_position(name) for name in self._usable(train).context if self.context]
+        self._used = self._usable_positions() if self.context else []
         self._features = features_of(train) if self.features else []
         # The unused attributes have no say in the order either, or they would change the random draws.
         rows = train.take(rows_by_pair(self._usable(train), context=True))
         self._mean, self._spread = float(rows.rating.mean()), float(rows.rating.std()) or 1.0
-        self._scale = rows.rating.min(), rows.rating.max()
         design = self._design(rows)
         self._first = dict(zip(self._keys, design.group_start))
         traced = [

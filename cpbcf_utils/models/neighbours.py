@@ -92,7 +92,6 @@ class IBCF(Model):
 
     def _fit(self, train: Ratings) -> None:
         self._order = matrix.rows_by_pair(train)
-        self._scale = float(train.rating.min()), float(train.rating.max())
         self._built: dict[int, engine.Matrix] = {}
 
     def _slices(self, requests: Ratings) -> np.ndarray:

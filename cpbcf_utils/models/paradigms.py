@@ -115,7 +115,7 @@ class Splitting(Wrapper):
         best, attribute, value = np.zeros(size + 1), np.full(size + 1, -1), np.zeros(size + 1, int)
         centred = train.rating - train.rating.mean()
         powers = [None, centred, centred**2]
-        for at in map(train.attribute_position, self._usable(train).context if wanted else []):
+        for at in self._usable_positions() if wanted else []:
             width = len(train.attributes[at].labels) + 1
             cells = owner.astype(np.int64) * width + train.codes[at] + 1
             sums = np.array([np.bincount(cells, power, size * width).reshape(size, width) for power in powers])
@@ -160,7 +160,7 @@ class PostFilter(Wrapper):
         rest = rows.rating - Bias().fit(train)._predict(rows, np.ones(1)).prediction[0]
         self._adjustments = []
         for per_item in False, True:
-            for at in map(train.attribute_position, self._usable(train).context):
+            for at in self._usable_positions():
                 known = rows.codes[at] >= 0
                 cells = self._cells(rows, at, per_item)[known]
                 size = (len(train.items) if per_item else 1) * len(train.attributes[at].labels) + 1
@@ -175,5 +175,4 @@ class PostFilter(Wrapper):
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
         answers = self._fitted._predict(test, ks)
         shift = sum(offsets[self._cells(test, at, per_item)] for at, per_item, offsets in self._adjustments)
-        scale = self.train.rating.min(), self.train.rating.max()
-        return answers._replace(prediction=np.clip(answers.prediction + shift, *scale))
+        return answers._replace(prediction=np.clip(answers.prediction + shift, *self._scale))

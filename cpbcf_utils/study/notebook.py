@@ -87,7 +87,7 @@ class Study:
         return evaluate(models, self.ratings if ratings is None else ratings, **defaults | options)
 
     def splits(self, trial: Trial) -> str:
-        repeats = next(iter(trial.runs.values())).prediction.shape[1]
+        repeats = trial.repeats
         folds = f"{repeats} random splits into five folds" if repeats > 1 else "one random split into five folds"
         return "the test file" if self.test else folds
 
