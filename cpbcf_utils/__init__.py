@@ -9,9 +9,10 @@ from typing import Any
 _HOMES = {
     "InputError": "errors",
     "Ratings": "data.ratings",
-    "load_ratings": "data.load",
+    "load_ratings": "reading.load",
+    "split": "data.splits",
     "stand_in": "data.synthetic",
-    "select_context": "selection",
+    "select_context": "selectors.variance",
     "IBCF": "models.neighbours",
     "CPBCF": "models.neighbours",
     "Mean": "models.baselines",

@@ -1,38 +1,63 @@
-"""The one error that users are meant to see, and the checks of numeric arguments that raise it."""
+"""The one error that users are meant to see, and the checks of arguments that raise it."""
 
 from collections.abc import Iterable
-from numbers import Integral
+from math import inf, isfinite
+from numbers import Integral, Real
 from typing import Any
-
-LARGEST = 2**31 - 1
 
 
 class InputError(ValueError):
-    """A file or an argument cannot be used. The message names the cause and the remedy."""
+    """A file or an argument cannot be used. The message names the cause and the remedy.
+
+    It writes an option's name in backticks, as Python spells it. The command shows that as its flag.
+    """
 
     def _render_traceback_(self) -> list[str]:
         """What Jupyter shows in place of a traceback."""
         return [f"InputError: {self}"]
 
 
-def whole_number(name: str, value: Any, least: int = 1) -> int:
+def whole_number(name: str, value: Any, least: int = 1, most: float = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")
-    if name != "seed" and int(value) > LARGEST:
-        raise InputError(f"{name} must be at most {LARGEST:,}, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} must be at most {most:,}, not {value!r}.")
     return int(value)
 
 
-def whole_numbers(name: str, values: Any, least: int = 1) -> list[int]:
-    """One number or several, as a list without repeats."""
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    numbers = [whole_number(name, value, least) for value in (values if several else [values])]
-    if not numbers:
-        raise InputError(f"{name} is empty. Give at least one whole number.")
-    return list(dict.fromkeys(numbers))
+def checked_seed(value: Any) -> int:
+    return whole_number("seed", value, least=0, most=inf)
+
+
+def number(name: str, value: Any, least: float = -inf, most: float = inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
+        raise InputError(f"{name} must be a number, not {value!r}.")
+    if not least <= float(value) <= most:
+        raise InputError(f"{name} must lie between {least:g} and {most:g}, not {value!r}.")
+    return float(value)
 
 
 def one_of(name: str, value: Any, choices: Iterable[Any]) -> Any:
-    if value not in list(choices):
+    if not any(value is choice or (isinstance(value, type(choice)) and value == choice) for choice in choices):
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def true_or_false(**options: Any) -> None:
+    """The text "false" would otherwise count as true."""
+    for name, value in options.items():
+        if value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
+def one_or_more(name: str, values: Any) -> list[Any]:
+    """One value or several, as a list."""
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    if not listed:
+        raise InputError(f"{name} is empty. Give at least one.")
+    return listed
+
+
+def whole_numbers(name: str, values: Any) -> list[int]:
+    """One number or several, as a list without repeats."""
+    return list(dict.fromkeys(whole_number(name, value) for value in one_or_more(name, values)))

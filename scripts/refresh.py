@@ -13,7 +13,7 @@ from cpbcf_utils.batch.command import parser
 from cpbcf_utils.batch.plan import plan
 from cpbcf_utils.batch.runner import run_batch
 from cpbcf_utils.data import comoda
-from cpbcf_utils.locations import DATA_SETS, HOME, STAND_IN, TITLES, choose_data, notebooks, other_data_sets
+from cpbcf_utils.reading.locations import DATA_SETS, HOME, STAND_IN, TITLES, choose_data, notebooks, other_data_sets
 
 
 def committed_data() -> Path:

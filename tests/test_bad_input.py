@@ -6,7 +6,7 @@ from helpers import random_table
 
 from cpbcf_utils import InputError, load_ratings, stand_in
 from cpbcf_utils.batch.command import main
-from cpbcf_utils.data import files
+from cpbcf_utils.reading import files
 
 GOOD = random_table(0, rows=60)
 

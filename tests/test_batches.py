@@ -13,7 +13,7 @@ import psutil
 import pytest
 from helpers import COMMAND, ENVIRONMENT, ROOT, cpbcf, random_table, wait_for
 
-from cpbcf_utils.formats import RESULT_COLUMNS, RESULT_KEY
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 # A notebook that logs when it runs, and waits for as long as a file named after it exists.
@@ -171,7 +171,7 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
         [
             lambda: append(project.folder / "mine.csv", "1,1,1,1,1,1\n"),
             edit_notebook,
-            lambda: append(project.folder / "cpbcf_utils" / "plots.py", "# changed\n"),
+            lambda: append(project.folder / "cpbcf_utils" / "errors.py", "# changed\n"),
         ],
         3,
     ):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cpbcf_utils import CPBCF, stand_in
-from cpbcf_utils.locations import notebooks
+from cpbcf_utils.reading.locations import notebooks
 from cpbcf_utils.teaching.exercises import EXERCISES, judge
 
 CELLS = [cell for path in notebooks().values() for cell in nbformat.read(path, 4).cells]

@@ -12,7 +12,7 @@ from sklearn import metrics
 from cpbcf_utils import load_ratings
 from cpbcf_utils.cost import dense_run
 from cpbcf_utils.exhibit import dense, scoring, search, slices
-from cpbcf_utils.inputs import paper_numbers
+from cpbcf_utils.reading.inputs import paper_numbers
 
 TABLE = random_table(0, rows=150)
 RATINGS = load_ratings(TABLE)

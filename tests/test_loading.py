@@ -8,8 +8,8 @@ import pytest
 
 from cpbcf_utils import CPBCF, load_ratings, select_context, stand_in
 from cpbcf_utils.data import comoda
-from cpbcf_utils.inputs import describe
-from cpbcf_utils.locations import choose_data, other_data_sets
+from cpbcf_utils.reading.inputs import describe
+from cpbcf_utils.reading.locations import choose_data, other_data_sets
 
 CLEAN = """user,item,rating,time,place
 007,b,4.5,Evening,home

@@ -13,8 +13,8 @@ import papermill
 import pytest
 from helpers import ENVIRONMENT, ROOT, cpbcf
 
-from cpbcf_utils.inputs import READING_OPTIONS
-from cpbcf_utils.locations import notebooks
+from cpbcf_utils.reading.inputs import READING_OPTIONS
+from cpbcf_utils.reading.locations import notebooks
 
 NAMES = list(notebooks())
 

@@ -2,19 +2,20 @@
 
 import argparse
 import io
+import re
 import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError, whole_number
-from ..locations import notebooks
+from ..reading.locations import notebooks
 
 
-def _whole(name: str, least: int) -> Callable[[str], int]:
+def _whole(name: str, least: int, most: float = 2**31 - 1) -> Callable[[str], int]:
     def convert(text: str) -> int:
         try:
-            return whole_number(name, int(text) if text.removeprefix("-").isdecimal() else text, least)
+            return whole_number(name, int(text) if text.removeprefix("-").isdecimal() else text, least, most)
         except InputError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 
@@ -50,7 +51,7 @@ def parser() -> argparse.ArgumentParser:
         "ratings files, or stand-in (default: CPBCF_DATA, LDOS-CoMoDa in data/, stand-in)",
     )
     several(run, "--k", "K", "numbers of neighbours (default: each notebook's own)", _whole("k", 1))
-    several(run, "--seed", "S", "seeds of the splits (default: 0)", _whole("seed", 0))
+    several(run, "--seed", "S", "seeds of the splits (default: 0)", _whole("seed", 0, float("inf")))
     several(run, "--only", "NOTEBOOK", "these notebooks, by number or name (default: all)", _notebook)
     run.add_argument("--out", type=Path, default=Path("runs"), metavar="DIR", help="where batches go (default: runs)")
     where = run.add_mutually_exclusive_group()
@@ -89,7 +90,9 @@ def main(arguments: list[str] | None = None) -> int:
 
         return 1 if run_batch(plan(given), given.out, given.jobs, given.scheduler).failures else 0
     except (InputError, OSError) as error:
-        print(f"cpbcf: {error}", file=sys.stderr)
+        flags = {f"`{name}`": f"--{name.replace('_', '-')}" for name in vars(given)}
+        message = re.sub(r"`\w+`", lambda option: flags.get(option[0], option[0]), str(error))
+        print(f"cpbcf: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nStopped. The same command finishes what is left.", file=sys.stderr)

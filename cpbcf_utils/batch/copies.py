@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ..locations import notebooks
+from ..reading.locations import notebooks
 
 
 def clean_notebook(path: Path, student: bool = False) -> str:

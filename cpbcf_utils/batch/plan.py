@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..data.context import has_comoda_columns
 from ..errors import InputError
-from ..inputs import READING_OPTIONS, describe, open_data
-from ..locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
+from ..reading.context import has_comoda_columns
+from ..reading.inputs import READING_OPTIONS, describe, open_data
+from ..reading.locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
 from .copies import clean_notebook
 from .task import Task, digest, package_digest, versions
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from ..locations import HOME, PACKAGE
+from ..reading.locations import HOME, PACKAGE
 
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib", "seaborn", "papermill")
 

@@ -17,7 +17,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbconvert import HTMLExporter
 
-from ..locations import HOME, PACKAGE
+from ..reading.locations import HOME, PACKAGE
 from .task import Outcome, Task, package_digest, versions
 
 THREAD_LIMITS = (

@@ -1,1 +1,1 @@
-"""From a file or a DataFrame to ratings with coded context."""
+"""Ratings in memory: their type, their splits, the LDOS-CoMoDa codebook, and invented ones."""

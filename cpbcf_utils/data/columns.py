@@ -1,21 +1,48 @@
-"""One column of a user's table as numbers, words or ids. All work is done on its distinct values."""
+"""The columns beside user, item and rating: context attributes, and all the others."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from .labels import as_number, label_key, name_key
 
-NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
-THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?|(\s\d{3})+([.,]\d+)?)")
-MISSING = frozenset({"", "na", "null"})
-LIKELY_MISSING = frozenset({"n/a", "#n/a", "nan", "?", "-", "--", ".", "\\n", "<na>", "#div/0!", "#value!", "#ref!"})
+# A column's role. Any other role starts with "left out" and gives the reason.
+CONTEXT, USER_FEATURE, ITEM_FEATURE, DATE = "context", "describes the user", "describes the item", "date"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One context column. `numbers` holds the code that Equation 1 sees for each label."""
+
+    name: str
+    labels: tuple[Any, ...]
+    numbers: tuple[int, ...]
+    ordered: bool = False  # the labels' order comes from a codebook or from nature, not the alphabet
+    aliases: dict[str, int] = field(default_factory=dict)
+    cuts: tuple[float, ...] = ()  # for numbers that were put in bins, where each bin ends
+    date_column: str | None = None
+    minus_one_is_missing: bool = False
+
+    @cached_property
+    def after_viewing(self) -> bool:
+        """LDOS-CoMoDa's two emotions are known only once the film has been watched."""
+        return name_key(self.name) in ("endemo", "dominantemo")
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return self.aliases | {label_key(label): position for position, label in enumerate(self.labels)}
+
+    def position(self, value: Any) -> int:
+        """Where a label, a codebook code or a number to be binned falls among the labels, or -1."""
+        if pd.isna(value) is True:
+            return -1
+        key = label_key(value)
+        if self.cuts and (number := as_number(key)) is not None:
+            return int(np.searchsorted(self.cuts, number))
+        return self._positions.get(key, -1)
 
 
 class Column(NamedTuple):
@@ -33,160 +60,3 @@ class Column(NamedTuple):
     def renumbered(self, new_positions: Any, values: Any) -> "Column":
         lookup = np.append(new_positions, -1).astype(np.int32)
         return self._replace(codes=lookup.take(self.codes), values=np.asarray(values))
-
-    def without_minus_one(self) -> "Column":
-        """-1 means missing only among positive whole numbers."""
-        if self.values.dtype.kind == "i" and self.values[:1].tolist() == [-1] and 0 not in self.values[:2]:
-            return self._replace(codes=np.maximum(self.codes - 1, -1), values=self.values[1:])
-        return self
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def as_number(text: str) -> float | None:
-    text = text.replace("\N{MINUS SIGN}", "-")
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
-
-
-def _folded(text: str) -> str:
-    """One spelling for what looks the same: any case, composed accents, full-width letters, curly apostrophes."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'").casefold()
-
-
-def name_key(name: Any) -> str:
-    """Headers match whatever their case, spaces and joining marks."""
-    return re.sub(r"[\s_.-]", "", _folded(str(name)))
-
-
-def label_key(label: Any) -> str:
-    """Labels match whatever their case and outer spaces, and numbers however they are written."""
-    number = as_number(text := _folded(as_text(label)))
-    return text if number is None else as_text(number)
-
-
-def distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's position among the distinct cells, or -1. Numbers and categories come sorted."""
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and len(cells):
-        numbers = cells.to_numpy()
-        low, high = int(numbers.min()), int(numbers.max())
-        if high - low < 4 * len(numbers):  # counting is several times faster than hashing
-            offsets = np.subtract(numbers, low, dtype=np.intp)
-            present = np.bincount(offsets) > 0
-            return (present.cumsum(dtype=np.int32) - 1).take(offsets), np.flatnonzero(present) + low
-    sortable = cells.dtype.kind in "iuf" or isinstance(cells.dtype, pd.CategoricalDtype)
-    try:
-        codes, values = pd.factorize(cells, sort=sortable)
-    except (TypeError, NotImplementedError):  # lists and dictionaries, as Parquet can hold
-        codes, values = pd.factorize(cells.map(str, na_action="ignore"))
-    return codes.astype(np.int32), np.asarray(values, dtype=None if values.dtype.kind in "iuf" else object)
-
-
-def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Column:
-    """Numbers if every known cell is one, else words in case-folded alphabetical order."""
-    column = Column(name, *distinct(cells))
-    markers = MISSING.union(map(label_key, missing))
-    if column.values.dtype.kind == "i" and markers == MISSING and cells.dtype != "category":
-        return column
-    if column.values.dtype.kind in "iuf":
-        numbers = column.values.astype(float)
-        numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = np.nan
-        return _numbers(column, numbers)
-    texts = [as_text(value) for value in column.values]
-    keys = [None if key in markers else key for key in map(label_key, _ungrouped(texts))]
-    parsed = [np.nan if key is None else as_number(key) for key in keys]
-    if None not in parsed:
-        return _numbers(column, np.array(parsed, float))
-    ordered = isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
-    uses = np.bincount(column.codes + 1, minlength=len(texts) + 1)[1:].tolist()
-    spelling = {key: text for _, text, key in sorted(zip(uses, texts, keys), key=lambda use: use[:2])}
-    known = [key for key in dict.fromkeys(keys) if key is not None]
-    position = {key: at for at, key in enumerate(known if ordered else sorted(known))}
-    words = np.array([spelling[key] for key in position], object)
-    new_positions = [-1 if key is None else position[key] for key in keys]
-    return column.renumbered(new_positions, words)._replace(ordered=ordered)
-
-
-def _ungrouped(texts: list[str]) -> list[str]:
-    """Drop thousands separators, if some value such as 1,234.5 or 1.234.567 shows which mark they are."""
-    telling = next((text for text in texts if GROUPED.fullmatch(text) and not NUMBER.fullmatch(text)), None)
-    if telling is None:
-        return texts
-    mark = next(character for character in telling if character not in "+-0123456789")
-    return [text.replace(mark, "") if GROUPED.fullmatch(text) else text for text in texts]
-
-
-def _numbers(column: Column, numbers: np.ndarray) -> Column:
-    known = np.isfinite(numbers)
-    values = np.unique(numbers[known])
-    whole = bool(np.all((values == values.round()) & (np.abs(values) < 2**63)))
-    new_positions = np.where(known, np.searchsorted(values, numbers), -1)
-    return column.renumbered(new_positions, values.astype(np.int64) if whole else values)
-
-
-def cell_error(cells: pd.Series, wrong: np.ndarray, cause: str, remedy: str) -> InputError:
-    """Names the first wrong cell. A file's table is indexed by the row numbers that its owner sees."""
-    first, others = int(np.argmax(wrong)), int(np.sum(wrong)) - 1
-    text = "" if pd.isna(cells.iloc[first]) is True else as_text(cells.iloc[first])[:40]
-    more = f" ({others:,} more like it)" if others else ""
-    shown = repr(text) if text else "an empty cell"
-    return InputError(f"row {cells.index[first]}, column {cells.name!r}: {shown} {cause}{more}. {remedy}")
-
-
-def refuse_unclear_text(cells: pd.Series) -> None:
-    """Stop at text that could be read two ways, in a column that the study is going to use."""
-    if cells.dtype.kind in "iufbM":
-        return
-    codes, values = distinct(cells)
-    texts = _ungrouped([as_text(value) for value in values])
-    if broken := [at for at, text in enumerate(texts) if "\n" in text or "\r" in text]:
-        remedy = "Close the quotation mark, or remove the line break."
-        raise cell_error(cells, np.isin(codes, broken), "runs over several lines", remedy)
-    commas = [at for at, text in enumerate(texts) if "," in text]
-    if commas and all(THOUSANDS_OR_DECIMAL.fullmatch(texts[at]) for at in commas):
-        cause = "could have a decimal comma or a thousands separator"
-        raise cell_error(cells, np.isin(codes, commas), cause, "Use a decimal point and no separator.")
-
-
-def refuse_total_row(main: dict[str, pd.Series], rating: np.ndarray) -> None:
-    """A spreadsheet's last row of totals would pass for one more user, with a huge rating."""
-    for cells in main["user"], main["item"]:
-        named = name_key(cells.iloc[-1]).rstrip(":") in ("total", "totals", "grandtotal", "sum", "average", "mean")
-        if named and rating[-1] not in rating[:-1]:
-            last = np.arange(len(rating)) == len(rating) - 1
-            raise cell_error(cells, last, "looks like a row of totals", "Delete the row.")
-
-
-def read_ids(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Ids stay as typed. They sort by number if all are plain integers, else as text."""
-    column = Column(str(cells.name), *distinct(cells))
-    if column.values.dtype.kind != "i" or cells.dtype == "category":
-        texts = [as_text(value) for value in column.values]
-        if all(text.endswith(".0") and text[:-2].isdecimal() for text in texts):  # integers saved as floats
-            texts = [text[:-2] for text in texts]
-        gaps = MISSING | LIKELY_MISSING  # among integers; among words, NA may be someone's initials
-        integers = all(PLAIN_INTEGER.fullmatch(text) or text.casefold() in gaps for text in texts)
-        absent = gaps if integers else {""}
-        ids = [None if text.casefold() in absent else int(text) if integers else text for text in texts]
-        if any("\n" in text for text in texts):
-            refuse_unclear_text(cells)
-        new_positions, values = pd.factorize(np.array(ids, object), sort=True)
-        column = column.renumbered(new_positions, values.astype(np.int64) if integers else values)
-    if column.codes.min() < 0:
-        raise cell_error(cells, column.codes < 0, "is a missing id", "Fill it in, or delete the row.")
-    return column.codes, pd.Index(column.values)
-
-
-def read_rating(cells: pd.Series) -> np.ndarray:
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufb":
-        ratings = cells.to_numpy(float, copy=True)
-    else:
-        refuse_unclear_text(cells)
-        codes, values = distinct(cells)
-        ratings = np.array([*map(as_number, _ungrouped(list(map(as_text, values)))), None], float)[codes]
-    if not (usable := np.abs(ratings) < 1e100).all():
-        raise cell_error(cells, ~usable, "is not a number", "Give the rating as a number, or delete the row.")
-    return ratings

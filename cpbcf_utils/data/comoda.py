@@ -1,14 +1,11 @@
-"""What is known of LDOS-CoMoDa (Košir, Odić, Kunaver, Tkalčič and Tasič, 2011): columns, codebook, titles."""
+"""What is known of LDOS-CoMoDa (Košir, Odić, Kunaver, Tkalčič and Tasič, 2011): columns and codebook."""
 
-import csv
 import hashlib
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from .ratings import Attribute, Ratings
+from .columns import CONTEXT, ITEM_FEATURE, USER_FEATURE, Attribute
+from .ratings import Ratings
 
 NAME = "LDOS-CoMoDa"
 _EMOTIONS = ["sad", "happy", "scared", "surprised", "angry", "disgusted", "neutral"]
@@ -55,23 +52,14 @@ USER_COLUMNS = ["age", "sex", "city", "country"]
 ITEM_COLUMNS = ["director", "movieCountry", "movieLanguage", "movieYear", "genre1", "genre2", "genre3"]
 ITEM_COLUMNS += ["actor1", "actor2", "actor3", "budget"]
 COLUMNS = ["userID", "itemID", "rating", *USER_COLUMNS, *_SPELLINGS, *ITEM_COLUMNS]
+ROLES = dict.fromkeys(USER_COLUMNS, USER_FEATURE) | dict.fromkeys(_SPELLINGS, CONTEXT)
+ROLES |= dict.fromkeys(ITEM_COLUMNS, ITEM_FEATURE)
 FINGERPRINT = "e3209785c7e18f20eb807f699773b066b3a12f73a0a5adfb25dc37421fa2ea9c"
 
 
 def is_comoda(ratings: Ratings) -> bool:
     """Whether these are the very ratings that the paper used, in whatever file form and row order."""
-    if len(ratings) != 2296 or ratings.attributes != CODEBOOK or ratings.users.dtype.kind != "i":
+    if len(ratings) != 2296 or ratings.attributes != CODEBOOK or ratings.user_ids.dtype.kind != "i":
         return False
     rows = np.vstack([ratings.user, ratings.item, ratings.rating, ratings.codes]).astype("<f8")
     return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest() == FINGERPRINT
-
-
-def read_titles(path: Path) -> dict[Any, str]:
-    """An id and a title on each row, with no header. A title with commas spills into the next cells."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeError:
-        raise InputError(f"{path.name} beside it is not UTF-8 text. Save it as UTF-8, or move it.") from None
-    separator = max(",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines))
-    rows = (row for row in csv.reader(lines, delimiter=separator) if row and row[0].strip().isdecimal())
-    return {int(row[0]): ",".join(row[1:]).strip(", ").replace("\\'", "'") for row in rows}

@@ -1,4 +1,4 @@
-"""Ratings and their context, held as the integer arrays that the models work on."""
+"""Ratings and their context. `frame` shows them as a table; the models work on the integer arrays behind it."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,123 +8,125 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .columns import Column, as_text, label_key, name_key, read_column
-
-AFTER_VIEWING = ("endemo", "dominantemo")
-
-
-@dataclass(frozen=True)
-class Attribute:
-    """One context column. `numbers` holds the code that Equation 1 sees for each label."""
-
-    name: str
-    labels: tuple[Any, ...]
-    numbers: tuple[int, ...]
-    ordered: bool = False  # the labels' order comes from a codebook or from nature, not the alphabet
-    aliases: dict[str, int] = field(default_factory=dict)
-    cuts: tuple[float, ...] = ()
-    date_column: str | None = None
-    minus_one_is_missing: bool = False
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return self.aliases | {label_key(label): at for at, label in enumerate(self.labels)}
-
-    def position(self, value: Any) -> int:
-        """Where a label, a codebook code or a number to be binned falls among the labels, or -1."""
-        if self.cuts and not isinstance(value, str):
-            return int(np.searchsorted(self.cuts, value))
-        return self._positions.get(label_key(value), -1)
+from .columns import DATE, ITEM_FEATURE, USER_FEATURE, Attribute, Column
+from .counts import commonest
+from .labels import name_key, positions
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What a file said besides its ratings, and how it was read. Every subset of its rows shares this."""
+    """What a file said besides its ratings and context, and how it was read. Every subset of its rows shares this."""
 
     name: str
-    relevant: float
-    rest: dict[str, Any]  # the unconverted cells of each column that is not context
-    roles: dict[str, str]
-    options: dict[str, Any]
+    relevant: float  # the lowest rating that counts as liked
+    columns: dict[str, Column]  # those that are not context
+    roles: dict[str, str]  # of all columns, in the file's order
+    options: dict[str, Any] = field(default_factory=dict)  # for reading a test file in the same way
     titles: dict[Any, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings:
-    """`user` and `item` are positions in the sorted ids `users` and `items`.
+    """`user` and `item` hold each row's position in `user_ids` and `item_ids`, a numbering that subsets share.
 
     `codes[a, row]` is a position among the labels of `attributes[a]`, or -1 where the value is missing.
     """
 
     user: np.ndarray
     item: np.ndarray
-    rating: np.ndarray
+    given: np.ndarray | None  # the ratings, or None in rows that a model is asked about
     codes: np.ndarray
-    users: pd.Index
-    items: pd.Index
+    user_ids: pd.Index
+    item_ids: pd.Index
     attributes: tuple[Attribute, ...]
     source: Source
-    source_rows: np.ndarray | None = None
+    source_rows: np.ndarray | None = None  # where a subset's rows lie in `source.columns`
 
     def __len__(self) -> int:
-        return len(self.rating)
+        return len(self.user)
 
     def __repr__(self) -> str:
-        return f"<{self.source.name}: {len(self):,} ratings; context: {', '.join(self.context) or 'none'}>"
+        return f"<{self.source.name}: {len(self):,} rows; context: {', '.join(self.context) or 'none'}>"
+
+    @property
+    def rating(self) -> np.ndarray:
+        if self.given is None:
+            raise InputError("These rows come without their ratings, which are what the model has to predict.")
+        return self.given
 
     @property
     def context(self) -> list[str]:
         return [attribute.name for attribute in self.attributes]
 
+    @cached_property
+    def users(self) -> pd.Index:
+        """The ids of the users who have a row."""
+        return self.user_ids[np.flatnonzero(np.bincount(self.user))]
+
+    @cached_property
+    def items(self) -> pd.Index:
+        return self.item_ids[np.flatnonzero(np.bincount(self.item))]
+
     @property
     def pair(self) -> np.ndarray:
         """One number for each row's (user, item) pair."""
-        return self.user.astype(np.int64) * len(self.items) + self.item
+        return self.user.astype(np.int64) * len(self.item_ids) + self.item
 
     @cached_property
     def raters(self) -> np.ndarray:
         """How many different users rated each item."""
-        return np.bincount(pd.unique(self.pair) % len(self.items), minlength=len(self.items))
+        return np.bincount(pd.unique(self.pair) % len(self.item_ids), minlength=len(self.item_ids))
+
+    @cached_property
+    def usual_situation(self) -> np.ndarray:
+        """attribute × user: each user's commonest code, or -1. One more column serves a new user."""
+        users = len(self.user_ids) + 1
+        return np.array([commonest(self.user, codes, users) for codes in self.codes], np.int16).reshape(-1, users)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """In file order: user, item, rating, then the other columns. Context shows its labels."""
-        table: dict[str, Any] = {"user": self.users[self.user], "item": self.items[self.item]}
-        table["rating"] = self.rating
+        table: dict[str, Any] = {"user": self.user_ids[self.user], "item": self.item_ids[self.item]}
+        if self.given is not None:
+            table["rating"] = self.given
+        order = [*table, *self.source.roles, *self.context]
         for attribute, codes in zip(self.attributes, self.codes):
             if all(isinstance(label, str) for label in attribute.labels):
                 words = pd.CategoricalDtype(list(attribute.labels), attribute.ordered)
                 table[attribute.name] = pd.Categorical.from_codes(codes, dtype=words)
             else:
                 table[attribute.name] = pd.array(list(attribute.labels)).take(codes, allow_fill=True)
-        for name in self.source.rest:
-            column = self.column(name)
+        for column in map(self.column, self.source.columns):
             table[column.name] = pd.array(column.values).take(column.codes, allow_fill=True)
-        return pd.DataFrame(
-            {name: table[name] for name in ["user", "item", "rating", *self.source.roles, *table] if name in table}
-        )
+        return pd.DataFrame({name: table[name] for name in order if name in table})
 
     def column(self, name: str) -> Column:
         """A column that is not context, such as a film's genre."""
-        cells = pd.Series(self.source.rest[name], copy=False)
-        column = read_column(name, cells, self.source.options["missing"]).without_minus_one()
+        column = self.source.columns[name]
         return column if self.source_rows is None else column._replace(codes=column.codes[self.source_rows])
+
+    def columns_with_role(self, *roles: str) -> list[str]:
+        return [name for name in self.source.columns if self.source.roles.get(name) in roles]
 
     def take(self, rows: Any) -> "Ratings":
         """A subset, by a Boolean mask or by row positions."""
         rows = np.asarray(rows)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool and rows.shape == self.user.shape:
+            (rows,) = rows.nonzero()
+        elif rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
+            raise InputError(f"rows must be row positions, or a mask with one entry for each of {len(self):,} rows.")
+        rows = rows.astype(np.intp, copy=False)
         source_rows = None
-        if self.source.rest:  # only these columns are looked up by row
+        if self.source.columns:
             source_rows = rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows]
-        user, item, rating, codes = self.user[rows], self.item[rows], self.rating[rows], self.codes.take(rows, axis=1)
-        return replace(self, user=user, item=item, rating=rating, codes=codes, source_rows=source_rows)
+        given, codes = None if self.given is None else self.given[rows], self.codes.take(rows, axis=1)
+        numbering = self.user_ids, self.item_ids, self.attributes
+        return Ratings(self.user[rows], self.item[rows], given, codes, *numbering, self.source, source_rows)
 
     def compact(self) -> "Ratings":
-        """The same rows, forgetting the users and items that have none of them."""
-        (users, user), (items, item) = (np.unique(ids, return_inverse=True) for ids in (self.user, self.item))
-        user, item = user.astype(np.int32), item.astype(np.int32)
-        return replace(self, user=user, item=item, users=self.users[users], items=self.items[items])
+        """The same rows, numbered afresh so that every user and item in the numbering has a row."""
+        user, item = (np.unique(each, return_inverse=True)[1].astype(np.int32) for each in (self.user, self.item))
+        return replace(self, user=user, item=item, user_ids=self.users, item_ids=self.items)
 
     def attribute_position(self, name: str) -> int:
         keys = [name_key(known) for known in self.context]
@@ -132,38 +134,43 @@ class Ratings:
             raise InputError(f"{name!r} is not a context attribute. Choose from {', '.join(self.context)}.")
         return keys.index(name_key(name))
 
-    def with_context(self, names: list[str]) -> "Ratings":
+    def with_context(self, names: list[str] | str) -> "Ratings":
         """The same rows with only these attributes, in this order."""
-        kept = [self.attribute_position(name) for name in names]
-        return replace(self, codes=self.codes[kept], attributes=tuple(self.attributes[at] for at in kept))
+        kept = list(dict.fromkeys(map(self.attribute_position, [names] if isinstance(names, str) else names)))
+        return replace(self, codes=self.codes[kept], attributes=tuple(self.attributes[position] for position in kept))
 
     def before_viewing(self) -> "Ratings":
-        """Without the two emotions that are known only once the film has been watched."""
-        return self.with_context([name for name in self.context if name_key(name) not in AFTER_VIEWING])
+        """Without the attributes that are known only once the film has been watched."""
+        return self.with_context([attribute.name for attribute in self.attributes if not attribute.after_viewing])
+
+    def without_answers(self, after_viewing: bool = False) -> "Ratings":
+        """What a model may see of the rows that it is tested on: no rating, and no column that could betray it."""
+        columns = {name: self.column(name) for name in self.columns_with_role(USER_FEATURE, ITEM_FEATURE, DATE)}
+        rows = self if after_viewing else self.before_viewing()
+        return replace(rows, given=None, source=replace(self.source, columns=columns), source_rows=None)
 
     def aligned_with(self, train: "Ratings") -> "Ratings":
-        """These rows in the numbering of `train`, matched by label. Whatever it lacks becomes -1."""
+        """These rows in the numbering of `train`. New users and items come after its own; a new label is missing."""
+        if self.user_ids is train.user_ids and self.item_ids is train.item_ids and self.attributes is train.attributes:
+            return self
         codes = np.full((len(train.attributes), len(self)), -1, np.int16)
-        mine = {name_key(attribute.name): at for at, attribute in enumerate(self.attributes)}
-        for row, theirs in enumerate(train.attributes):
-            if (at := mine.get(name_key(theirs.name))) is None:
-                continue
-            if self.attributes[at] is theirs:
-                codes[row] = self.codes[at]
-            else:
-                codes[row] = np.array([*map(theirs.position, self.attributes[at].labels), -1])[self.codes[at]]
-        user = self.user if self.users is train.users else positions(train.users, self.users)[self.user]
-        item = self.item if self.items is train.items else positions(train.items, self.items)[self.item]
-        numbering = {"users": train.users, "items": train.items, "attributes": train.attributes}
-        return replace(self, user=user, item=item, codes=codes, **numbering)  # type: ignore[arg-type]
+        own = {name_key(attribute.name): (attribute, row) for attribute, row in zip(self.attributes, self.codes)}
+        for aligned, wanted in zip(codes, train.attributes):
+            if name_key(wanted.name) in own:
+                attribute, row = own[name_key(wanted.name)]
+                aligned[:] = np.array([*map(wanted.position, attribute.labels), -1])[row]
+        user, user_ids = extend_numbering(train.user_ids, self.user_ids)
+        item, item_ids = extend_numbering(train.item_ids, self.item_ids)
+        numbering = user_ids, item_ids, train.attributes
+        return Ratings(user[self.user], item[self.item], self.given, codes, *numbering, self.source, self.source_rows)
 
 
-def positions(known: pd.Index, ids: Any) -> np.ndarray:
-    """Where each id lies in `known`, or -1. The number 7 matches the text '7', and never '007'."""
-    ids = pd.Index(ids)
-    if known.dtype.kind != "i" or ids.dtype.kind != "i":
-        known, ids = pd.Index(list(map(as_text, known))), pd.Index(list(map(as_text, ids)))
-    return known.get_indexer(ids).astype(np.int32)
+def extend_numbering(known: pd.Index, ids: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """The positions of the distinct `ids` in `known`, once those that it lacks are added at its end."""
+    position = positions(known, ids)
+    new = position < 0
+    position[new] = len(known) + np.arange(new.sum())
+    return position, known.append(ids[new]) if new.any() else known
 
 
 def checked(ratings: Any) -> Ratings:

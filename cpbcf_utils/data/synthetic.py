@@ -4,14 +4,12 @@ The habit: each user nearly always watches in one `location`, and a film is like
 The shift: `weather` varies freely, and moves every rating up or down.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from . import comoda
-from .load import load_ratings
-from .ratings import Ratings
+from .columns import CONTEXT, Column
+from .ratings import Ratings, Source
 
 NAME = "synthetic stand-in"
 HABIT, SHIFT = "location", "weather"
@@ -27,7 +25,7 @@ def planted(users: int, items: int, per_user: int, habit: float, shift: float, s
     rng = np.random.default_rng(seed)
     user = np.repeat(np.arange(users), per_user)
     item = rng.random((users, items)).argsort(axis=1)[:, :per_user].ravel()
-    return load_ratings(_rate(user, item, np.zeros(items), habit, shift, rng))
+    return _as_ratings(_rate(user, item, np.zeros(items), habit, shift, rng), "planted effects", titles={})
 
 
 def stand_in() -> Ratings:
@@ -54,15 +52,7 @@ def stand_in() -> Ratings:
     ranges = [(18, 60), (1, 2), (1, 22), (1, 5)]
     for name, (low, high) in zip(comoda.USER_COLUMNS, ranges):
         table[name] = rng.integers(low, high + 1, users)[user]
-    ranges = [
-        (1, 800),
-        (1, 39),
-        (1, 28),
-        (1960, 2012),
-        *[(1, len(GENRES))] * 3,
-        *[(1, 2000)] * 3,
-        (10**6, 10**8),
-    ]
+    ranges = [(1, 800), (1, 39), (1, 28), (1960, 2012), *[(1, len(GENRES))] * 3, *[(1, 2000)] * 3, (10**6, 10**8)]
     for name, (low, high) in zip(comoda.ITEM_COLUMNS, ranges):
         table[name] = rng.integers(low, high + 1, items)[item]
     table["genre1"] = genre[item] + 1
@@ -70,8 +60,19 @@ def stand_in() -> Ratings:
     names = [f"The {first} {second}" for first in _ADJECTIVES.split() for second in _NOUNS.split()]
     names = rng.permutation([name + sequel for sequel in ("", " II", " III") for name in names][:items]).tolist()
     titles = {at + 1: f"{names[at]} ({GENRES[genre[at]]})" for at in range(items)}
-    ratings = load_ratings(table[comoda.COLUMNS])
-    return replace(ratings, source=replace(ratings.source, name=NAME, titles=titles))
+    return _as_ratings(table[comoda.COLUMNS], NAME, titles)
+
+
+def _as_ratings(table: pd.DataFrame, name: str, titles: dict[int, str]) -> Ratings:
+    """From a table in LDOS-CoMoDa's codes."""
+    roles = {column: comoda.ROLES[column] for column in table.columns[3:]}
+    coded = {column: pd.factorize(table[column].to_numpy(), sort=True) for column in table}
+    (user, user_ids), (item, item_ids) = coded["userID"], coded["itemID"]
+    features = {column: Column(column, *coded[column]) for column in roles if roles[column] != CONTEXT}
+    codes = np.array([(table[attribute.name] - 1).clip(lower=-1) for attribute in comoda.CODEBOOK], np.int16)
+    rows = user.astype(np.int32), item.astype(np.int32), table["rating"].to_numpy(float), codes
+    source = Source(name, 4.0, features, roles, titles=titles)
+    return Ratings(*rows, pd.Index(user_ids), pd.Index(item_ids), comoda.CODEBOOK, source)
 
 
 def _rate(

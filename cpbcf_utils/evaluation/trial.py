@@ -146,7 +146,7 @@ def evaluate(
     if not isinstance(models, dict) or not models or not all(isinstance(m, Model) for m in models.values()):
         raise InputError('models must be a dictionary of models, such as {"IBCF": IBCF()}.')
     scored = checked(ratings if test is None else test)
-    repeats, users = repeats if test is None else 1, len(scored.users)
+    repeats, users = repeats if test is None else 1, len(scored.user_ids)
     splits = _splits(ratings, test, seed, split, repeats)
     runs = {name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists)) for name, model in models.items()}
     trial = Trial(scored, runs, np.zeros(users), seed, repeats)
@@ -165,7 +165,7 @@ def evaluate(
             run.seconds += (time.process_time() - start) / repeats
             if "NDCG" in run.metrics and len(listed):
                 items = model._top(positions, model._situation(positions, None), LIST_LENGTH, ks)
-                shown = listed[:, None] * len(train.items) + items
+                shown = listed[:, None] * len(train.item_ids) + items
                 hits = (pairs[np.searchsorted(pairs[:-1], shown)] == shown) & (items >= 0)
                 run.gain[:, listed] += ndcg(hits, counts)
     return trial
@@ -210,5 +210,5 @@ def _relevant(held_out: Ratings, aligned: Ratings, sampled: np.ndarray) -> tuple
     rows = rows[np.unique(held_out.pair[rows], return_index=True)[1]]
     user, item = held_out.user[rows].astype(np.int64), aligned.item[rows]
     listed, first, counts = np.unique(user, return_index=True, return_counts=True)
-    pairs = np.sort(np.append((user * len(aligned.items) + item)[item >= 0], -2))
+    pairs = np.sort(np.append((user * len(aligned.item_ids) + item)[item >= 0], -2))
     return listed, aligned.user[rows][first], pairs, counts

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings, checked, positions
+from ..data.ratings import Ratings, checked
+from ..data.labels import positions
 from ..errors import InputError, whole_number, whole_numbers
-from ..selection import usual_situation
+from ..selectors.variance import usual_situation
 
 
 class Predictions(NamedTuple):
@@ -68,11 +69,11 @@ class Model:
         train, listed = self.train, self._known_users(users)
         situation = self._situation(listed, context)
         ks = np.array([self.k or 1])
-        items = self._top(listed, situation, min(whole_number("n", n), len(train.items)), ks)[0]
+        items = self._top(listed, situation, min(whole_number("n", n), len(train.item_ids)), ks)[0]
         who, rank = np.nonzero(items >= 0)
         entries = self._requests(listed[who], items[who, rank], situation[:, who])
         (prediction,), (found,), (source,) = self._predict(entries, ks)
-        table = pd.DataFrame({"user": train.users[entries.user], "rank": rank + 1, "item": train.items[entries.item]})
+        table = pd.DataFrame({"user": train.user_ids[entries.user], "rank": rank + 1, "item": train.item_ids[entries.item]})
         table["prediction"], table["source"] = (
             prediction,
             pd.Categorical.from_codes(source, dtype=self.sources),
@@ -112,16 +113,16 @@ class Model:
 
     def _requests(self, user: np.ndarray, item: np.ndarray, codes: np.ndarray) -> Ratings:
         """Rows that nobody has rated, so the file's other columns say nothing about them."""
-        source = replace(self.train.source, rest={})
+        source = replace(self.train.source, columns={})
         unrated = np.full(len(user), np.nan)
-        return replace(self.train, user=user, item=item, rating=unrated, codes=codes, source=source, source_rows=None)
+        return replace(self.train, user=user, item=item, given=unrated, codes=codes, source=source, source_rows=None)
 
     def _known_users(self, users: Any) -> np.ndarray:
         ids = list(users) if isinstance(users, Iterable) and not isinstance(users, str) else [users]
-        found = positions(self.train.users, ids)
-        known = np.append(np.bincount(self.train.user, minlength=len(self.train.users)) > 0, False)[found]
+        found = positions(self.train.user_ids, ids)
+        known = np.append(np.bincount(self.train.user, minlength=len(self.train.user_ids)) > 0, False)[found]
         if not known.all():
-            example = self.train.users[self.train.user[0]]
+            example = self.train.user_ids[self.train.user[0]]
             raise InputError(f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}.")
         return pd.unique(found)
 

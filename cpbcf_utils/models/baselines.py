@@ -16,7 +16,7 @@ class Mean(Model):
 
     def _fit(self, train: Ratings) -> None:
         self._mean = float(np.sort(train.rating).mean())
-        self._user, self._item = np.zeros(len(train.users) + 1), np.zeros(len(train.items) + 1)
+        self._user, self._item = np.zeros(len(train.user_ids) + 1), np.zeros(len(train.item_ids) + 1)
 
     def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
         prediction = np.clip(self._mean + self._user[test.user] + self._item[test.item], *self._scale)
@@ -30,14 +30,14 @@ class Mean(Model):
         train = self.train
         order = np.lexsort((-train.raters, -self._item_scores().round(9)))
         order = order[train.raters[order] > 0]
-        place = np.zeros(len(train.items), np.int64)
+        place = np.zeros(len(train.item_ids), np.int64)
         place[order] = np.arange(len(order))
         taken = np.unique(train.user.astype(np.int64) * len(order) + place[train.item])
         owner, spot = np.divmod(taken, len(order))
         # A rated item delays entry r of the list if at most r unrated items come before it.
         free_before = spot - (np.arange(len(taken)) - np.searchsorted(owner, owner))
         early = free_before < n
-        delays = np.bincount(owner[early] * n + free_before[early], minlength=(len(train.users) + 1) * n)
+        delays = np.bincount(owner[early] * n + free_before[early], minlength=(len(train.user_ids) + 1) * n)
         spots = np.arange(n) + delays.reshape(-1, n)[users].cumsum(axis=1)
         return np.append(order, -1)[np.minimum(spots, len(order))].astype(np.int32)[None]
 

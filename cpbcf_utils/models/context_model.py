@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.ratings import Ratings
 from ..errors import whole_number
-from . import gibbs
+from ..kernels import gibbs
 from .base import Predictions, Situated
 from .features import features_of
 from .matrix import rows_by_pair
@@ -58,7 +58,7 @@ class ContextModel(Situated):
     def _groups(self, rows: Ratings) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
         """Each group's kind and name, and the key of the level that applies to each row (column × row)."""
         user, item = rows.user[None], rows.item[None]
-        pair = _crossed(user, item, len(rows.items))
+        pair = _crossed(user, item, len(rows.item_ids))
         yield from [(("id", "user"), user), (("id", "item"), item), (("id", "user × item"), pair)]
         situation = np.zeros(len(rows), np.int64)
         for at in self._used:

@@ -42,7 +42,7 @@ class Feature:
         return levels
 
     def remember(self, train: Ratings) -> None:
-        owner, ids = (train.item, train.items) if self.of_item else (train.user, train.users)
+        owner, ids = (train.item, train.item_ids) if self.of_item else (train.user, train.user_ids)
         remembered = np.full((len(self.columns), len(ids) + 1), -1, np.int32)
         for row, levels in zip(remembered, self.levels(train)):
             owners, usual, _ = roles.commonest(owner[levels >= 0], levels[levels >= 0], self.size)

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from ..data.ratings import Ratings
-from . import engine
+from ..kernels import neighbours as engine
 
 PAIRS_PER_THREAD = 2_000_000  # for less work than this, starting a thread costs more than it saves
 
@@ -16,8 +16,8 @@ PAIRS_PER_THREAD = 2_000_000  # for less work than this, starting a thread costs
 def rows_by_pair(ratings: Ratings, context: bool = False) -> np.ndarray:
     """Row positions sorted by user, item, rating and, if asked, context: an order that owes nothing to the file's."""
     rows = np.lexsort(ratings.codes) if context and ratings.attributes else np.arange(len(ratings), dtype=np.uint32)
-    _, rows = engine.group(ratings.item, len(ratings.items), rows.astype(np.uint32, copy=False))
-    _, rows = engine.group(ratings.user, len(ratings.users), rows)
+    _, rows = engine.group(ratings.item, len(ratings.item_ids), rows.astype(np.uint32, copy=False))
+    _, rows = engine.group(ratings.user, len(ratings.user_ids), rows)
     engine.order_repeats(ratings.user, ratings.item, ratings.rating, rows)
     return rows
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings, positions
+from ..data.ratings import Ratings
+from ..data.labels import positions
 from ..errors import InputError, one_of, whole_number
-from ..selection import picks_of, select_context
-from . import engine, matrix
+from ..selectors.variance import picks_of, select_context
+from ..kernels import neighbours as engine
+from . import matrix
 from .base import Model, Predictions
 
 UNFILTERED = -1
@@ -67,7 +69,7 @@ class IBCF(Model):
             contribution = near["similarity"] * values / near["similarity"].abs().sum()
             terms = near.assign(term="neighbour", contribution=contribution).to_dict("records")
             if self.centred or not terms:
-                terms.insert(0, {"term": "item mean", "item": train.items[target], "contribution": cells.mean[target]})
+                terms.insert(0, {"term": "item mean", "item": train.item_ids[target], "contribution": cells.mean[target]})
         if abs(clipped := prediction[0, 0] - sum(term["contribution"] for term in terms)) > 1e-9:
             terms.append({"term": "clipped to the scale", "contribution": clipped})
         columns = ["slice", "term", "item", "similarity", "co_raters", "deviation", "contribution"]
@@ -83,12 +85,12 @@ class IBCF(Model):
         return self._nearest(self._matrix(UNFILTERED), int(target)).reset_index(drop=True)
 
     def _item(self, item: Any) -> np.ndarray:
-        return positions(self.train.items, [item])
+        return positions(self.train.item_ids, [item])
 
     def _nearest(self, cells: engine.Matrix, target: int) -> pd.DataFrame:
         reading = self._reading(self.k)
         items, similarity, co_raters = engine.ranked(cells, reading, target, engine.new_row(cells, reading))
-        return pd.DataFrame({"item": self.train.items[items], "similarity": similarity, "co_raters": co_raters}, items)
+        return pd.DataFrame({"item": self.train.item_ids[items], "similarity": similarity, "co_raters": co_raters}, items)
 
     def _fit(self, train: Ratings) -> None:
         self._order = matrix.rows_by_pair(train)
@@ -119,7 +121,7 @@ class IBCF(Model):
                 rows = rows.compress(own > 0)
                 weights = weights if own.dtype == bool else own[own > 0]
             columns = train.user, train.item, train.rating
-            cells = engine.build(columns, rows, weights, len(train.users), len(train.items))
+            cells = engine.build(columns, rows, weights, len(train.user_ids), len(train.item_ids))
             # Slices overlap, and together they can be many times the data, so large ones are not kept.
             if part == UNFILTERED or (len(self._built) + 1) * len(train) < 5_000_000:
                 self._built[part] = cells
@@ -141,7 +143,7 @@ class IBCF(Model):
 
     def _passes(self, ks: np.ndarray) -> list[tuple[slice, engine.Reading, np.ndarray]]:
         """One pass serves every k, unless the candidates themselves depend on k."""
-        ks = np.minimum(ks, len(self.train.items))
+        ks = np.minimum(ks, len(self.train.item_ids))
         if self.neighbours_from == "rated":
             return [(slice(None), self._reading(ks[-1]), ks)]
         return [(slice(at, at + 1), self._reading(k), ks[at : at + 1]) for at, k in enumerate(ks)]
@@ -220,7 +222,7 @@ class CPBCF(Prefilter):
         users = np.unique(self.train.user)
         for part in np.unique(self._slice_of[users]).tolist():
             rows = np.ones(len(self.train), bool) if part == UNFILTERED else self._weights(part)
-            yield self._describe(part), self.train.users[users[self._slice_of[users] == part]], rows
+            yield self._describe(part), self.train.user_ids[users[self._slice_of[users] == part]], rows
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)

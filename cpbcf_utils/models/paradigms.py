@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.ratings import Ratings
 from ..errors import InputError, one_of, whole_number
-from ..selectors import explained_variance
+from ..selectors.alternatives import explained_variance
 from .base import Model, Predictions, Situated
 from .baselines import Bias, shrunk_means
 from .matrix import rows_by_pair
@@ -96,7 +96,7 @@ class Splitting(Wrapper):
 
     def _fit(self, train: Ratings) -> None:
         one_of("split", self.split, ["items", "users", "both"])
-        sides = {"user": (train.user, train.users), "item": (train.item, train.items)}
+        sides = {"user": (train.user, train.user_ids), "item": (train.item, train.item_ids)}
         self._halves, rows = {}, []
         for side, (owner, ids) in sides.items():
             attribute, value = self._best_conditions(train, owner, len(ids), self.split in ("both", f"{side}s"))
@@ -134,7 +134,7 @@ class Splitting(Wrapper):
 
     def _renumbered(self, ratings: Ratings) -> Ratings:
         halves = []
-        for side, owner, ids in ("user", ratings.user, ratings.users), ("item", ratings.item, ratings.items):
+        for side, owner, ids in ("user", ratings.user, ratings.user_ids), ("item", ratings.item, ratings.item_ids):
             attribute, value = (part[owner] for part in self._halves[side])
             split = np.flatnonzero(attribute >= 0)
             half = np.where(owner < 0, -1, 2 * owner).astype(np.int32)
@@ -163,7 +163,7 @@ class PostFilter(Wrapper):
             for at in self._usable_positions():
                 known = rows.codes[at] >= 0
                 cells = self._cells(rows, at, per_item)[known]
-                size = (len(train.items) if per_item else 1) * len(train.attributes[at].labels) + 1
+                size = (len(train.item_ids) if per_item else 1) * len(train.attributes[at].labels) + 1
                 offsets = shrunk_means(cells, rest[known], size)
                 rest[known] -= offsets[cells]
                 self._adjustments.append((at, per_item, offsets))

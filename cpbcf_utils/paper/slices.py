@@ -36,9 +36,9 @@ def over_target_users(model: CPBCF, protocol: Protocol, ks: list[int]) -> np.nda
 def on_own_rows(model: CPBCF, protocol: Protocol, ks: list[int]) -> np.ndarray:
     """The score of the full matrix, with each user's row predicted from their slice and zeros for other items."""
     train = model.train
-    predicted = np.zeros((len(ks), len(train.users), len(train.items)))
+    predicted = np.zeros((len(ks), len(train.user_ids), len(train.item_ids)))
     for _, users, rows in model.slices():
         part = train.take(rows).compact()
-        cells = np.ix_(np.arange(len(ks)), train.users.get_indexer(users), train.items.get_indexer(part.items))
-        predicted[cells] = predict(rating_matrix(part), protocol[0], ks)[:, part.users.get_indexer(users)]
+        cells = np.ix_(np.arange(len(ks)), train.user_ids.get_indexer(users), train.item_ids.get_indexer(part.item_ids))
+        predicted[cells] = predict(rating_matrix(part), protocol[0], ks)[:, part.user_ids.get_indexer(users)]
     return score(rating_matrix(train), predicted, protocol[1], ks)

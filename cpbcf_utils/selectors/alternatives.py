@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from .data.ratings import Ratings
-from .models.matrix import rows_by_pair
-from .selection import by_user, pick_lowest
+from ..data.ratings import Ratings
+from ..models.matrix import rows_by_pair
+from .variance import by_user, pick_lowest
 
 
 def lowest_entropy(ratings: Ratings, per_user: bool = True) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def mutual_information(ratings: Ratings, per_user: bool = True) -> pd.DataFrame:
     level, group = np.searchsorted(levels, ratings.rating), _groups(ratings, per_user)
     scores = []
     for counts in _counts(ratings, group * len(levels) + level, len(levels)):
-        joint = counts.reshape(len(ratings.users), len(levels), -1)
+        joint = counts.reshape(len(ratings.user_ids), len(levels), -1)
         both = _entropy(joint.reshape(len(joint), -1))
         scores.append(_entropy(joint.sum(axis=1)) + _entropy(joint.sum(axis=2)) - both)
     return _pick_highest(ratings, np.array(scores), per_user)
@@ -62,7 +62,7 @@ def permutation_importance(ratings: Ratings, per_user: bool = True, seed: int = 
 
     ratings = ratings.before_viewing()
     rows = ratings.take(rows_by_pair(ratings, context=True))
-    rng, group, users = np.random.default_rng(seed), _groups(rows, per_user), len(rows.users)
+    rng, group, users = np.random.default_rng(seed), _groups(rows, per_user), len(rows.user_ids)
     target = rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
     first = np.cumsum([0] + [len(attribute.labels) + 1 for attribute in rows.attributes])
     column = group * first[-1] + first[:-1, None] + rows.codes + 1
@@ -84,7 +84,7 @@ def permutation_importance(ratings: Ratings, per_user: bool = True, seed: int = 
 def random_attribute(ratings: Ratings, per_user: bool = True, seed: int = 0) -> pd.DataFrame:
     """The control: a rule has to beat this one to show that its choice matters."""
     ratings = ratings.before_viewing()
-    draws = np.random.default_rng(seed).random((len(ratings.context), len(ratings.users)))
+    draws = np.random.default_rng(seed).random((len(ratings.context), len(ratings.user_ids)))
     return _pick(ratings, draws if per_user else np.broadcast_to(draws[:, :1], draws.shape))
 
 
@@ -112,7 +112,7 @@ def _counts(
     for attribute, codes in zip(ratings.attributes, ratings.codes):
         width = len(attribute.labels) + 1
         cells = group.astype(np.int64) * width + codes + 1
-        yield np.bincount(cells, weights, len(ratings.users) * per * width).reshape(-1, width)[:, 1:]
+        yield np.bincount(cells, weights, len(ratings.user_ids) * per * width).reshape(-1, width)[:, 1:]
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:
@@ -121,7 +121,7 @@ def _entropy(counts: np.ndarray) -> np.ndarray:
 
 def _explained(ratings: Ratings, group: np.ndarray) -> np.ndarray:
     centred = ratings.rating - ratings.rating.mean()
-    scores = np.zeros((len(ratings.context), len(ratings.users)))
+    scores = np.zeros((len(ratings.context), len(ratings.user_ids)))
     tables = (_counts(ratings, group, weights=weights) for weights in (None, centred, centred**2))
     for row, counts, sums, squares in zip(scores, *tables):
         n, values, raw = counts.sum(axis=1), np.count_nonzero(counts, axis=1), squares.sum(axis=1)
@@ -133,10 +133,10 @@ def _explained(ratings: Ratings, group: np.ndarray) -> np.ndarray:
 
 
 def _pick_highest(ratings: Ratings, scores: np.ndarray, per_user: bool) -> pd.DataFrame:
-    scores = scores.reshape(-1, len(ratings.users)).round(9)
+    scores = scores.reshape(-1, len(ratings.user_ids)).round(9)
     scores = scores if per_user else np.broadcast_to(scores[:, :1], scores.shape)
     return _pick(ratings, np.where(scores > 0, -scores, np.nan))
 
 
 def _pick(ratings: Ratings, scores: np.ndarray) -> pd.DataFrame:
-    return pick_lowest(ratings, by_user(ratings, scores.reshape(-1, len(ratings.users))))
+    return pick_lowest(ratings, by_user(ratings, scores.reshape(-1, len(ratings.user_ids))))

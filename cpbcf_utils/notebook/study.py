@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..data import comoda, synthetic
-from ..data.ratings import Ratings, positions
+from ..data.ratings import Ratings
+from ..data.labels import positions
 from ..errors import InputError, whole_number, whole_numbers
 from ..evaluation.folds import FOLDS
 from ..evaluation.trial import Trial, evaluate

@@ -1,6 +1,7 @@
 """`load_ratings`: the one way in, for files and DataFrames."""
 
 import codecs
+import csv
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -10,15 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data import comoda
+from ..data.labels import name_key
+from ..data.ratings import Ratings, Source
 from ..errors import InputError
-from ..locations import TITLES, data_set_name
-from . import comoda, roles
-from .columns import name_key, read_column, read_ids, read_rating, refuse_total_row
+from . import roles
+from .columns import read_column, read_ids, read_rating, refuse_total_row, without_minus_one
 from .context import COMODA_NAMES, context_like, find_context, has_comoda_columns
 from .dates import check_timezone
 from .files import read_table
 from .layouts import USUAL_NAMES, compact_table, role_names
-from .ratings import Ratings, Source
+from .locations import TITLES, data_set_name
 
 
 def load_ratings(
@@ -53,15 +56,15 @@ def load_ratings(
         raise InputError(f"data must be a path or a DataFrame, not {type(data).__name__}.")
     path = Path(data).expanduser()
     try:
-        headers = role_names(named) | role_names(like.source.options["named"] if like else {})
-        table = read_table(path, headers, encoding or (like.source.options["encoding"] if like else None))
+        headers = role_names(named) | role_names(like.source.options.get("named", {}) if like else {})
+        table = read_table(path, headers, encoding or (like.source.options.get("encoding") if like else None))
         name = data_set_name(path)
         ratings = _from_table(
             table, name if name not in (None, comoda.NAME) else path.name, named, options, relevant, like
         )
         titles = path.with_name(TITLES)
         if like is None and has_comoda_columns(ratings.source.roles) and titles.is_file():
-            return replace(ratings, source=replace(ratings.source, titles=comoda.read_titles(titles)))
+            return replace(ratings, source=replace(ratings.source, titles=read_titles(titles)))
         return ratings
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -93,7 +96,7 @@ def _from_table(
     if like:
         present = set(map(name_key, table.columns))
         inherited = {
-            role: header for role, header in like.source.options["named"].items() if name_key(header) in present
+            role: header for role, header in like.source.options.get("named", {}).items() if name_key(header) in present
         }
         named = {role: named[role] or inherited.get(role) for role in USUAL_NAMES}
     main, columns = compact_table(table, named, like.context if like else [])
@@ -106,12 +109,13 @@ def _from_table(
         spellings = COMODA_NAMES if has_comoda_columns(columns) else {}
     columns = {spellings.get(name_key(header), header): cells for header, cells in columns.items()}
     if like:
-        missing = like.source.options["missing"] + options["missing"]
-        options, role = like.source.options | {"missing": missing}, like.source.roles
+        missing = like.source.options.get("missing", []) + options["missing"]
+        options, role = options | like.source.options | {"missing": missing}, like.source.roles
         coded, titles = context_like(like.attributes, columns, options), like.source.titles
         relevant = like.source.relevant if relevant is None else relevant
     else:
         options["named"] = {role: cells.name for role, cells in main.items()}
+        options["rating_column"] = main["rating"].name
         coded, role = find_context(columns, user, item, options)
         titles = _titles(columns, role, items[item]) if any(map(_is_title, columns)) else {}
     codes = np.empty((len(coded), len(rating)), np.int16)
@@ -119,7 +123,11 @@ def _from_table(
         row[:] = values
     attributes = tuple(attribute for attribute, _ in coded)
     context = {attribute.name for attribute in attributes}
-    rest = {header: cells.array.copy() for header, cells in columns.items() if header not in context}
+    rest = {
+        h: without_minus_one(read_column(h, cells, options["missing"]))
+        for h, cells in columns.items()
+        if h not in context
+    }
     threshold = relevance_threshold(rating) if relevant is None else float(relevant)
     source = Source(str(name), threshold, rest, role, options, titles)
     ratings = Ratings(user, item, rating, codes, users, items, attributes, source)
@@ -141,3 +149,14 @@ def _titles(columns: dict[str, pd.Series], role: dict[str, str], item_ids: pd.In
     known = column.codes >= 0
     titles = dict(zip(item_ids[known], map(str, column.values[column.codes[known]])))
     return {} if role[header] in (roles.CONTEXT, roles.USER) else titles
+
+
+def read_titles(path: Path) -> dict[Any, str]:
+    """An id and a title on each row, with no header. A title with commas spills into the next cells."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeError:
+        raise InputError(f"{path.name} beside it is not UTF-8 text. Save it as UTF-8, or move it.") from None
+    separator = max(",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines))
+    rows = (row for row in csv.reader(lines, delimiter=separator) if row and row[0].strip().isdecimal())
+    return {int(row[0]): ",".join(row[1:]).strip(", ").replace("\\'", "'") for row in rows}

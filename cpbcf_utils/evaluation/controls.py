@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .data.ratings import Ratings
-from .models.matrix import rows_by_pair
-from .models.neighbours import CPBCF
+from ..data.ratings import Ratings
+from ..models.matrix import rows_by_pair
+from ..models.neighbours import CPBCF
 
 
 def shuffled_within_users(ratings: Ratings, seed: int) -> Ratings:

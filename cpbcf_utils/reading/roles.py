@@ -4,10 +4,13 @@ import re
 
 import numpy as np
 
+from ..data.columns import CONTEXT, DATE
+from ..data.columns import ITEM_FEATURE as ITEM
+from ..data.columns import USER_FEATURE as USER
+from ..data.counts import commonest
 from .columns import Column, as_number, name_key
 from .dates import is_date
 
-CONTEXT, USER, ITEM, DATE = "context", "describes the user", "describes the item", "date"
 ROW_NUMBER = re.compile(r"unnamed:\d+|index|level0|id|row|rowid|no|#")
 
 
@@ -38,20 +41,7 @@ def _holds_decimals(column: Column) -> bool:
     return numbers.count(None) <= 3 and any(number % 1 for number in numbers if number)
 
 
-def commonest(owner: np.ndarray, codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The owners, the commonest code of each (the lower on a tie), and how often it occurs."""
-    keys = owner.astype(np.int64) * size + codes
-    if (cells := (int(owner.max(initial=0)) + 1) * size) <= 8 * len(keys):  # a dense table of counts is small
-        table = np.bincount(keys, minlength=cells).reshape(-1, size)
-        owners = np.flatnonzero(table.any(axis=1))
-        return owners, table.argmax(axis=1)[owners], table.max(axis=1)[owners]
-    keys, counts = np.unique(keys, return_counts=True)
-    order = np.lexsort((-counts, keys // size))
-    first = order[np.diff(keys[order] // size, prepend=-1) != 0]
-    return keys[first] // size, keys[first] % size, counts[first]
-
-
 def _describes(owner: np.ndarray, codes: np.ndarray, size: int) -> bool:
-    owners, _, agreeing = commonest(owner, codes, size)
-    repeats = len(codes) - len(owners)
-    return repeats >= 20 and len(codes) - int(agreeing.sum()) <= 0.02 * repeats
+    usual = commonest(owner, codes, owner.max() + 1)
+    repeats = len(codes) - np.count_nonzero(usual >= 0)
+    return bool(repeats >= 20 and np.count_nonzero(codes != usual[owner]) <= 0.02 * repeats)

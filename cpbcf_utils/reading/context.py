@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data import comoda
+from ..data.columns import Attribute
 from ..errors import InputError
-from . import comoda, dates, roles
+from . import dates, roles
 from .columns import (
     LIKELY_MISSING,
     Column,
@@ -18,8 +20,8 @@ from .columns import (
     name_key,
     read_column,
     refuse_unclear_text,
+    without_minus_one,
 )
-from .ratings import Attribute
 
 Coded = list[tuple[Attribute, np.ndarray]]
 MAX_LABELS = 10_000
@@ -39,7 +41,7 @@ def find_context(
     codebook = {entry.name: entry for entry in comoda.CODEBOOK} if has_comoda_columns(columns) else {}
     known = COMODA_ROLES | dict.fromkeys(codebook, roles.CONTEXT) if codebook else {}
     read = {
-        name: read_column(name, cells, options["missing"]).without_minus_one()
+        name: without_minus_one(read_column(name, cells, options["missing"]))
         for name, cells in columns.items()
         if name not in known or known[name] == roles.CONTEXT or options["context"]
     }
@@ -84,7 +86,7 @@ def context_like(attributes: tuple[Attribute, ...], columns: dict[str, pd.Series
         column = read_column(name, columns[name], options["missing"])
         if name == attribute.date_column and len(column.values):
             form = options["date_formats"][name]
-            parts, _ = dates.date_parts(column.without_minus_one(), columns[name], options["timezone"], form)
+            parts, _ = dates.date_parts(without_minus_one(column), columns[name], options["timezone"], form)
             column = next(parts[part] for part in parts if attribute.name.endswith(part))
         elif attribute in comoda.CODEBOOK:
             coded.append((attribute, _by_codebook(attribute, column, columns[name])))

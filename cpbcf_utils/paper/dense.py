@@ -47,7 +47,7 @@ CHOICES = {
 
 def rating_matrix(ratings: Ratings) -> np.ndarray:
     """Every user × every item, with NaN in the empty cells and repeats averaged."""
-    shape = len(ratings.users), len(ratings.items)
+    shape = len(ratings.user_ids), len(ratings.item_ids)
     sums, counts = (np.bincount(ratings.pair, weights, shape[0] * shape[1]) for weights in (ratings.rating, None))
     return (sums / np.where(counts > 0, counts, np.nan)).reshape(shape)
 
@@ -119,7 +119,7 @@ def predict(matrix: np.ndarray, predictor: Predictor, ks: list[int]) -> np.ndarr
 
 def predict_held_out(ratings: Ratings, predictor: Predictor, ks: list[int], fold: np.ndarray) -> np.ndarray:
     """The same, but each rated cell is predicted from the other folds. The empty cells use the last fit."""
-    held_out = np.full((len(ks), len(ratings.users), len(ratings.items)), np.nan)
+    held_out = np.full((len(ks), len(ratings.user_ids), len(ratings.item_ids)), np.nan)
     for at in np.unique(fold):
         predicted, test = (
             predict(rating_matrix(ratings.take(fold != at)), predictor, ks),

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from .data.ratings import Ratings, checked, positions
-from .data.roles import commonest
-from .errors import InputError
+from ..data.ratings import Ratings, checked
+from ..data.labels import positions
+from ..data.counts import commonest
+from ..errors import InputError
 
 
 def select_context(ratings: Ratings) -> pd.DataFrame:
@@ -18,10 +19,10 @@ def select_context(ratings: Ratings) -> pd.DataFrame:
     variance, known = _variances(checked(ratings))
     attribute, value = _lowest(ratings, variance)
     users = np.flatnonzero(np.bincount(ratings.user))
-    lowest = np.vstack([variance, np.full(len(ratings.users), np.nan)])[attribute[users], users]
+    lowest = np.vstack([variance, np.full(len(ratings.user_ids), np.nan)])[attribute[users], users]
     table = _table(ratings, attribute, value)
     table["variance"] = lowest
-    table["known"] = np.vstack([known, np.zeros(len(ratings.users), int)])[attribute[users], users]
+    table["known"] = np.vstack([known, np.zeros(len(ratings.user_ids), int)])[attribute[users], users]
     table["tied"] = (variance[:, users] == lowest).sum(axis=0) > 1
     return table
 
@@ -33,7 +34,7 @@ def variances(ratings: Ratings) -> pd.DataFrame:
 
 def by_user(ratings: Ratings, scores: np.ndarray) -> pd.DataFrame:
     users = np.flatnonzero(np.bincount(ratings.user))
-    return pd.DataFrame(scores.T[users], ratings.users[users].rename("user"), ratings.context)
+    return pd.DataFrame(scores.T[users], ratings.user_ids[users].rename("user"), ratings.context)
 
 
 def pick_lowest(ratings: Ratings, scores: pd.DataFrame) -> pd.DataFrame:
@@ -41,16 +42,16 @@ def pick_lowest(ratings: Ratings, scores: pd.DataFrame) -> pd.DataFrame:
 
     An attribute is no candidate where its score is missing or the user has no known value.
     """
-    aligned = scores.reindex(index=ratings.users, columns=ratings.context).to_numpy(float).T
+    aligned = scores.reindex(index=ratings.user_ids, columns=ratings.context).to_numpy(float).T
     known = _variances(ratings)[1] > 0
     return _table(ratings, *_lowest(ratings, np.where(known, aligned, np.nan)))
 
 
 def usual_situation(ratings: Ratings) -> np.ndarray:
     """Each user's commonest code for each attribute, or -1. One more column serves an unknown user."""
-    usual = np.full((len(ratings.attributes), len(ratings.users) + 1), -1, np.int16)
+    usual = np.full((len(ratings.attributes), len(ratings.user_ids) + 1), -1, np.int16)
     for at in range(len(usual)):
-        usual[at, :-1] = _commonest_values(ratings, np.full(len(ratings.users), at))
+        usual[at, :-1] = _commonest_values(ratings, np.full(len(ratings.user_ids), at))
     return usual
 
 
@@ -62,11 +63,11 @@ def picks_of(selector: Callable[[Ratings], pd.DataFrame], ratings: Ratings) -> t
     if not isinstance(table, pd.DataFrame) or not {"user", "attribute"} <= set(table.columns):
         raise InputError("A selector must return a DataFrame with the columns user and attribute.")
     table = table[table["attribute"].notna()]
-    users = positions(ratings.users, table["user"])
+    users = positions(ratings.user_ids, table["user"])
     if (users < 0).any() or len(set(users)) < len(users):
         raise InputError("A selector must return at most one row per user, with the ids of ratings.frame.")
     at = {name: ratings.attribute_position(name) for name in table["attribute"].unique()}
-    attribute = np.full(len(ratings.users), -1)
+    attribute = np.full(len(ratings.user_ids), -1)
     attribute[users] = [at[name] for name in table["attribute"]]
     value = _commonest_values(ratings, attribute)
     if "value" in table:
@@ -83,7 +84,7 @@ def picks_of(selector: Callable[[Ratings], pd.DataFrame], ratings: Ratings) -> t
 
 def _variances(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
     """(n Σx² - (Σx)²) / n², from whole numbers with one rounding, so that equal variances compare equal."""
-    users = len(ratings.users)
+    users = len(ratings.user_ids)
     variance, known = (
         np.full((len(ratings.attributes), users), np.nan),
         np.zeros((len(ratings.attributes), users), int),
@@ -108,18 +109,17 @@ def _variances(ratings: Ratings) -> tuple[np.ndarray, np.ndarray]:
 
 def _lowest(ratings: Ratings, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # A first row of infinities wins for the users with no candidate.
-    padded = np.vstack([np.full(len(ratings.users), np.inf), np.where(np.isnan(scores), np.inf, scores)])
+    padded = np.vstack([np.full(len(ratings.user_ids), np.inf), np.where(np.isnan(scores), np.inf, scores)])
     attribute = padded.argmin(axis=0) - 1
     return attribute, _commonest_values(ratings, attribute)
 
 
 def _commonest_values(ratings: Ratings, attribute: np.ndarray) -> np.ndarray:
-    value, chosen = np.full(len(ratings.users), -1), attribute[ratings.user]
+    value, chosen = np.full(len(ratings.user_ids), -1), attribute[ratings.user]
     if ratings.attributes:
         codes = np.where(chosen < 0, -1, ratings.codes[chosen, np.arange(len(ratings))])
         known = codes >= 0
-        users, modes, _ = commonest(ratings.user[known], codes[known], int(codes.max(initial=0)) + 1)
-        value[users] = modes
+        value = commonest(ratings.user[known], codes[known], len(value))
     return value
 
 
@@ -130,5 +130,5 @@ def _table(ratings: Ratings, attribute: np.ndarray, value: np.ndarray) -> pd.Dat
         for at, code in zip(attribute[users].tolist(), value[users].tolist())
     ]
     table = pd.DataFrame(picks, columns=["attribute", "value"], dtype=object)
-    table.insert(0, "user", ratings.users[users])
+    table.insert(0, "user", ratings.user_ids[users])
     return table

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from .errors import InputError
+from ..errors import InputError
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent.parent
 # A wheel carries the notebooks and the paper's numbers inside the package, a checkout beside it.
 HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 STAND_IN = "stand-in"

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data import comoda
 from ..errors import InputError
-from . import comoda
 from .columns import as_number, as_text, cell_error, distinct, name_key
 
 MAX_BYTES = 4 * 10**9

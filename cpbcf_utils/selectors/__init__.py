@@ -1,0 +1,1 @@
+"""Rules that choose each user's context."""
