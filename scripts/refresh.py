@@ -1,4 +1,7 @@
-"""Rewrite the committed results: the notebooks and figures/ from LDOS-CoMoDa, or the stand-in's stored tables."""
+"""Rewrite the committed results: the notebooks and figures/ from LDOS-CoMoDa, or the stand-in's stored tables.
+
+The arguments are `stand-in` for the latter, and the numbers of the notebooks if not all are wanted.
+"""
 
 import os
 import shutil
@@ -34,29 +37,32 @@ def copy_outputs(executed: Path, committed: Path) -> None:
     nbformat.write(notebook, committed)
 
 
-def refresh(stand_in: bool, scratch: Path) -> None:
+def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
     if stand_in:  # away from data/, whose real data sets notebook 10 would find
         (scratch / "empty").mkdir()
         os.chdir(scratch / "empty")
     data = STAND_IN if stand_in else str(committed_data())
-    batch = run_batch(plan(parser().parse_args(["run", "--data", data])), scratch / "runs")
+    batch = run_batch(
+        plan(parser().parse_args(["run", "--data", data, *["--only", *only] * bool(only)])), scratch / "runs"
+    )
     if batch.failures:
         raise InputError("a notebook failed, so nothing was rewritten.")
     target, suffixes = (HOME / "tests" / "stand_in", [".csv"]) if stand_in else (HOME / "figures", [".csv", ".png"])
     target.mkdir(exist_ok=True)
-    for suffix in suffixes:
-        for stale in target.glob(f"[0-9][0-9]_*{suffix}"):
-            stale.unlink()
-        for made in batch.folder.glob(f"*/*/*/*{suffix}"):
-            shutil.copy(made, target)
-    for name, committed in {} if stand_in else notebooks().items():
-        copy_outputs(next(batch.folder.glob(f"*/*/*/{name}.ipynb")), committed)
+    for folder in batch.folder.glob("*/*/*/"):
+        for suffix in suffixes:
+            for stale in target.glob(f"{folder.name[:2]}_*{suffix}"):
+                stale.unlink()
+            for made in folder.glob(f"*{suffix}"):
+                shutil.copy(made, target)
+        if not stand_in:
+            copy_outputs(folder / f"{folder.name}.ipynb", notebooks()[folder.name])
     print(f"\nRewrote {target}" + " and the notebooks" * (not stand_in))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         try:
-            refresh(sys.argv[1:] == [STAND_IN], Path(folder))
+            refresh(STAND_IN in sys.argv, [name for name in sys.argv[1:] if name != STAND_IN], Path(folder))
         except InputError as error:
             sys.exit(f"Not refreshed: {error}")

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CONTEXT, random_table
-from literal import Literal
+from helpers import CONTEXT, Slow, random_table
 from scipy import stats
 
 from cpbcf_utils import (
@@ -34,11 +33,12 @@ SITUATED = [
 
 def test_the_exact_filter_is_ibcf_on_the_rows_of_the_requests_situation():
     table = random_table(0, rows=700)
-    train, rows = load_ratings(table[40:]), table[40:].to_dict("records")
+    train, rows = load_ratings(table[40:]), table[40:]
     ours = RequestFilter(k=3).fit(train).predict(load_ratings(table[:40], like=train))["prediction"]
     for value, request in zip(ours, table[:40].to_dict("records")):
-        same = [row for row in rows if all(request[name] in (-1, row[name]) for name in CONTEXT)]
-        assert value == pytest.approx(Literal(same or rows, rows).predict(request["user"], request["item"], 3)[0])
+        same = rows[np.all([(rows[name] == request[name]) | (request[name] == -1) for name in CONTEXT], axis=0)]
+        expected = Slow(rows, request["user"], 3, same if len(same) else rows).predict(request["item"])[0]
+        assert value == pytest.approx(expected)
 
 
 def test_the_soft_filter_by_hand_and_at_full_weight():
@@ -142,6 +142,38 @@ def test_the_context_model_learns_nothing_from_rows_outside_its_subset():
     reloaded = load_ratings(train.frame)
     alone = ContextModel().fit(reloaded).predict(load_ratings(test.frame, like=reloaded))
     pd.testing.assert_frame_equal(ContextModel().fit(train).predict(test), alone)
+
+
+@pytest.mark.parametrize("model", SITUATED)
+@pytest.mark.parametrize("unknown", [None, np.nan, pd.NA])
+def test_a_missing_value_in_a_request_is_unknown(model, unknown):
+    table = random_table(0, rows=600)[["user", "item"]].assign(temp=np.random.default_rng(0).normal(15, 8, 600))
+    train = load_ratings(table.assign(rating=(3 + (table["temp"] - 15) / 8).round().clip(1, 5)), context="temp")
+    entries = model.fit(train).recommend([17], context={"temp": unknown})
+    gaps = load_ratings(entries[["user", "item"]].assign(rating=1, temp=np.nan), like=train)
+    assert entries["prediction"].tolist() == pytest.approx(model.predict(gaps)["prediction"].tolist())
+    assert not entries.equals(model.recommend([17], context={"temp": 40}))
+
+
+@pytest.mark.parametrize("wrapper", [PostFilter, lambda base: Splitting(base, alpha=0)])
+@pytest.mark.parametrize("kind", [IBCF, CPBCF])
+def test_a_wrapper_ranks_as_its_base_is_told_to(wrapper, kind):
+    train, unknown = load_ratings(random_table(0, items=60)), dict.fromkeys(CONTEXT)
+    plain, shrunk = (wrapper(kind(ranking=how)).fit(train) for how in ("prediction", "shrunk"))
+    listed = shrunk.recommend([3], 3, unknown)["item"].tolist()
+    assert listed == kind(ranking="shrunk").fit(train).recommend([3], 3)["item"].tolist()
+    assert listed != plain.recommend([3], 3, unknown)["item"].tolist()
+
+
+def test_the_context_models_explanation_adds_up_and_names_the_planted_effect():
+    train = planted(60, 40, 25, habit=0, shift=0.6).with_context(["weather", "mood"])
+    model, situation = ContextModel().fit(train), {"weather": "sunny", "mood": "neutral"}
+    for item in 1, 2, 999:
+        row = load_ratings(pd.DataFrame({"user": [1], "item": item, "rating": 1, **situation}), like=train)
+        terms = model.explain(1, item, situation)
+        assert terms["contribution"].sum() == pytest.approx(model.predict(row)["prediction"][0])
+    weather = terms.set_index("term").loc["weather"]
+    assert weather["value"] == "sunny" and weather["contribution"] > 0.5
 
 
 def test_wrong_situations_are_named():

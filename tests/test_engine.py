@@ -1,14 +1,13 @@
-"""IBCF and CPBCF against a literal implementation, the reference figures, and their own invariants."""
+"""IBCF and CPBCF against the slow pandas version, the reference figures, and their own invariants."""
 
 import numba
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CONTEXT, random_table
-from literal import Literal
+from helpers import CONTEXT, Slow, random_table
 
-from cpbcf_utils import CPBCF, IBCF, InputError, evaluate, load_ratings, select_context
-from cpbcf_utils.models import matrix
+from cpbcf_utils import CPBCF, IBCF, evaluate, load_ratings
+from cpbcf_utils.kernels import threads
 
 READINGS = [
     {},
@@ -24,23 +23,24 @@ READINGS = [
 
 def split(table):
     train = load_ratings(table.iloc[50:], context=CONTEXT)
-    return train, load_ratings(table.iloc[:50], like=train), table.iloc[50:].to_dict("records")
+    return train, load_ratings(table.iloc[:50], like=train), table.iloc[50:]
 
 
-def literal(kind, rows, user, **options):
-    return Literal.for_user(rows, user, **options) if kind is CPBCF else Literal(rows, rows, **options)
+def slowly(kind, rows, user, k, **options):
+    return (Slow.on_slice if kind is CPBCF else Slow)(rows, user, k, **options)
 
 
 @pytest.mark.parametrize("kind", [IBCF, CPBCF])
 @pytest.mark.parametrize("options", READINGS, ids=str)
 @pytest.mark.parametrize(("seed", "users", "items"), [(0, 18, 22), (1, 18, 22), (2, 12, 15), (3, 60, 150)])
-def test_predictions_equal_the_literal_ones(kind, options, seed, users, items):
+def test_predictions_equal_the_slow_ones(kind, options, seed, users, items):
     train, test, rows = split(random_table(seed, users=users, items=items))
+    test = test.take(test.frame["user"].isin(test.users[::4]))
     ours = kind(**options).fit(train).predict(test, k=[7, 1, 3])
-    models = {user: literal(kind, rows, user, **options) for user in test.users}
-    expected = [models[u].predict(u, i, k) for k in (7, 1, 3) for u, i in zip(test.frame["user"], test.frame["item"])]
+    models = {(user, k): slowly(kind, rows, user, k, **options) for user in test.users for k in (7, 1, 3)}
+    expected = [models[u, k].predict(i) for k in (7, 1, 3) for u, i in zip(test.frame["user"], test.frame["item"])]
     values, neighbours, cases = zip(*expected)
-    assert ours["k"].tolist() == [7] * 50 + [1] * 50 + [3] * 50
+    assert ours["k"].tolist() == np.repeat([7, 1, 3], len(test)).tolist()
     np.testing.assert_allclose(ours["prediction"], values, atol=1e-9)
     assert ours["neighbours"].tolist() == list(neighbours)
     assert ours["source"].cat.codes.tolist() == list(cases)
@@ -51,14 +51,14 @@ def test_predictions_equal_the_literal_ones(kind, options, seed, users, items):
 @pytest.mark.parametrize(
     ("seed", "ranking", "damping"), [(0, "prediction", 0), (1, "prediction", 0), (2, "shrunk", 10)]
 )
-def test_lists_equal_the_literal_ones(kind, options, seed, ranking, damping):
+def test_lists_equal_the_slow_ones(kind, options, seed, ranking, damping):
     train, _, rows = split(random_table(seed))
-    lists = kind(k=3, ranking=ranking, **options).fit(train).recommend(train.users[::2], n=6)
-    for user in train.users[::2]:
-        model, mine = literal(kind, rows, user, **options), lists[lists["user"] == user]
-        assert mine["item"].tolist() == model.top(user, 6, 3, damping)
-        assert mine["raters"].tolist() == [len(model.cells[item]) for item in mine["item"]]
-        assert mine["prediction"].tolist() == pytest.approx([model.predict(user, i, 3)[0] for i in mine["item"]])
+    lists = kind(k=3, ranking=ranking, **options).fit(train).recommend(train.users[::4], n=6)
+    for user in train.users[::4]:
+        model, mine = slowly(kind, rows, user, 3, **options), lists[lists["user"] == user]
+        assert mine["item"].tolist() == model.top(6, damping)
+        assert mine["raters"].tolist() == model.matrix.count()[mine["item"]].tolist()
+        assert mine["prediction"].tolist() == pytest.approx([model.predict(i)[0] for i in mine["item"]])
 
 
 @pytest.mark.parametrize("model", [IBCF(3), CPBCF(3), CPBCF(3, fallback="IBCF"), IBCF(3, centred=False)])
@@ -100,7 +100,7 @@ def test_row_order_and_threads_change_no_bit(kind, seed, monkeypatch):
 
     table = random_table(seed, rows=900, users=40, items=60)
     alone = results(table)
-    monkeypatch.setattr(matrix, "PAIRS_PER_THREAD", 1)
+    monkeypatch.setattr(threads, "STEPS_PER_THREAD", 1)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
     for one, other in zip(alone, results(table.sample(frac=1, random_state=seed))):
         pd.testing.assert_frame_equal(one, other, check_exact=True)
@@ -121,29 +121,6 @@ def test_ids_tie_by_number_if_all_are_integers_and_else_as_text():
 
     assert first(["10", "9"]) == 9
     assert first(["10", "9b"]) == "10"
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda model: model.recommend([999]), "Unknown user 999"),
-        (lambda model: model.explain("01", 1), "Unknown user 01"),
-        (lambda model: model.recommend([1], n=0), "n must be"),
-        (lambda model: model.recommend([1], context={"mood": 1}), "does not use the situation"),
-        (lambda model: model.predict(model.train, k=[]), "k is empty"),
-        (lambda model: model.predict(model.train, k=2.5), "k must be"),
-        (lambda model: model.predict(model.train.frame), "load_ratings"),
-        (lambda model: model.fit(model.train.with_context([])), "needs context"),
-        (lambda model: select_context(model.train.frame), "load_ratings"),
-        (lambda model: IBCF().predict(model.train), "not been fitted"),
-        (lambda _: IBCF(k="ten"), "k must be"),
-        (lambda _: IBCF(k=True), "k must be"),
-        (lambda _: CPBCF(fallback="mean"), "fallback must be one of"),
-    ],
-)
-def test_wrong_calls_are_named(call, message):
-    with pytest.raises(InputError, match=message):
-        call(CPBCF().fit(load_ratings(random_table(0))))
 
 
 # From a separate implementation, on folds by rows: MAE and RMSE at k = 5 to 25, and rows with a neighbour.

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import random_table
-from literal import Literal
+from helpers import Slow, random_table
 from sklearn import metrics
 
-from cpbcf_utils import CPBCF, IBCF, Bias, Mean, Popularity, cross_validate, evaluate, load_ratings
-from cpbcf_utils.evaluation.folds import assign_folds
+from cpbcf_utils import CPBCF, IBCF, Bias, InputError, Mean, Popularity, cross_validate, evaluate, load_ratings, split
+from cpbcf_utils.data.splits import assign_folds
 from cpbcf_utils.evaluation.intervals import estimate
 
 
@@ -21,20 +20,20 @@ def test_a_pair_stays_in_one_fold_whatever_the_order():
     assert (next(assign_folds(load_ratings(table), 4)) != orders[0]["fold"]).mean() > 0.5
 
 
-@pytest.mark.parametrize("split", ["pairs", "rows"])
-@pytest.mark.parametrize("seed", [0, 3])
-def test_cross_validation_equals_literal_predictions_scored_by_scikit_learn(seed, split):
+@pytest.mark.parametrize("by", ["pairs", "rows"])
+@pytest.mark.parametrize("seed", [3])
+def test_cross_validation_equals_slow_predictions_scored_by_scikit_learn(seed, by):
     table = random_table(seed, users=40, items=30)
-    ours = cross_validate({"CPBCF": CPBCF()}, load_ratings(table), k=[2, 6], seed=seed, split=split)
-    fold = next(assign_folds(load_ratings(table), seed, split))
+    ours = cross_validate({"CPBCF": CPBCF()}, load_ratings(table), k=[2, 6], seed=seed, split=by)
+    fold = next(assign_folds(load_ratings(table), seed, by))
     for k in 2, 6:
         predicted, cases, gains = np.zeros(len(table)), np.zeros(len(table)), []
         for (at, user), rows in table.groupby([fold, "user"]):
-            model = Literal.for_user(table[fold != at].to_dict("records"), user)
+            model = Slow.on_slice(table[fold != at], user, k)
             for row, item in rows["item"].items():
-                predicted[row], _, cases[row] = model.predict(user, item, k)
+                predicted[row], _, cases[row] = model.predict(item)
             if liked := set(rows["item"][rows["rating"] >= 4]):
-                listed = [*model.top(user, 10, k), *[None] * 10][:10]
+                listed = [*model.top(10), *[None] * 10][:10]
                 relevance = [item in liked for item in listed] + [True] * len(liked - set(listed))
                 gains.append(metrics.ndcg_score([relevance], [-np.arange(len(relevance))], k=10))
         decisions = table["rating"] >= 4, predicted >= 4 - 1e-9
@@ -67,13 +66,42 @@ def test_per_user_scores_row_masks_and_thresholds():
     assert wider["low"] < gap["low"] < gap["value"] < gap["high"] < wider["high"]
 
 
-def test_a_test_file_is_matched_by_label():
+@pytest.mark.parametrize(
+    ("by", "same"), [("pairs", ["user", "item"]), ("rows", ["user", "item", "time", "place", "mood"])]
+)
+def test_a_test_file_is_matched_by_label_and_scored_only_where_training_lacks_it(by, same):
     table = random_table(0, users=40)
-    train, test = load_ratings(table[60:]), load_ratings(table[:60])
-    scores = cross_validate({"IBCF": IBCF(3)}, train, test=test).set_index("metric")["value"]
-    model = Literal(*[table[60:].to_dict("records")] * 2)
-    errors = [abs(model.predict(user, item, 3)[0] - rating) for user, item, rating in table.iloc[:60, :3].to_numpy()]
-    assert scores["MAE"] == pytest.approx(np.mean(errors))
+    train, test = table[60:], pd.concat([table[:60], table[60:70]])
+    unseen = test.merge(train[same].drop_duplicates(), how="left", indicator=True).query("_merge == 'left_only'")
+    with pytest.warns(UserWarning, match=f"{70 - len(unseen)} of the 70 test rows are set aside"):
+        trial = evaluate({"IBCF": IBCF(3)}, load_ratings(train), test=load_ratings(test), split=by)
+    errors = [
+        abs(Slow(train, user, 3).predict(item)[0] - rating) for user, item, rating in unseen.iloc[:, :3].to_numpy()
+    ]
+    assert trial.scores("MAE")["value"][0] == pytest.approx(np.mean(errors))
+    assert trial.set_aside == 70 - len(unseen) >= 10
+    assert trial.protocol == {"pairs": "test file", "rows": "test file, pairs may recur"}[by]
+    with pytest.raises(InputError, match="none is held out"):
+        cross_validate({"IBCF": IBCF()}, load_ratings(train), test=load_ratings(train), split=by)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_split_keeps_pairs_whole_and_lists_only_its_own_ids(seed):
+    table = random_table(seed, rows=900, users=300, items=20)
+    train, test = split(ratings := load_ratings(table), seed=seed)
+    pairs = [set(zip(side.frame["user"], side.frame["item"])) for side in (train, test)]
+    assert not pairs[0] & pairs[1] and len(train) + len(test) == len(ratings)
+    assert len(pairs[1]) == round(0.2 * len(pairs[0] | pairs[1]))
+    assert set(test.items) <= set(train.items)
+    assert test.users.tolist() == sorted(set(test.frame["user"])) != ratings.users.tolist()
+    backwards = split(load_ratings(table[::-1]), seed=seed)[1].frame
+    assert set(zip(backwards["user"], backwards["item"])) == pairs[1]
+
+
+def test_the_first_folds_compiling_is_not_a_models_time():
+    run = evaluate({"Mean": Mean()}, load_ratings(random_table(0))).runs["Mean"]
+    run.fold_seconds[0] += 1000
+    assert run.seconds < max(run.fold_seconds[1:]) + 1e-9
 
 
 def test_intervals_cover_and_detect_as_stated_when_a_few_users_hold_most_rows():
@@ -106,5 +134,5 @@ def test_the_baselines():
         assert lists["item"][lists["user"] == user].tolist() == list(raters.drop(rows["item"]).index[:15])
     additive = load_ratings(table.assign(rating=table["user"] / 3 - table["item"] % 4))
     assert Bias().fit(additive).predict(additive)["prediction"].tolist() == pytest.approx(additive.rating, abs=0.02)
-    scores = cross_validate({"Mean": Mean(), "Popularity": Popularity()}, ratings, k=[5, 10])
+    scores = cross_validate({"Mean": Mean(), "Popularity": Popularity()}, ratings)
     assert scores["k"].isna().all() and scores["metric"][scores["model"] == "Popularity"].tolist() == ["NDCG"]

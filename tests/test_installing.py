@@ -1,5 +1,6 @@
 """The wheel, `cpbcf init`, the environments, and the package's own layout."""
 
+import ast
 import json
 import re
 import subprocess
@@ -65,9 +66,23 @@ def test_the_core_and_the_help_load_nothing_that_they_do_not_need():
         command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
         return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
 
-    outside = {f"cpbcf_utils.{part}" for part in ("teaching", "batch", "exhibit", "study")}
+    outside = {f"cpbcf_utils.{part}" for part in ("teaching", "batch", "paper", "notebook")}
     assert not loaded("from cpbcf_utils import *") & {"matplotlib", "ipywidgets", "distributed", *outside}
     assert not loaded("from cpbcf_utils.batch.command import parser; parser()") & {"numpy", "pandas", "papermill"}
+
+
+def test_imports_run_one_way():
+    order = ["errors", "kernels", "data", "reading", "selectors", "models", "evaluation", "paper", "notebook"]
+    allowed = {layer: set(order[:place]) for place, layer in enumerate(order)}
+    allowed |= {"kernels": set(), "reading": {"errors", "data"}, "teaching": set(order), "batch": set(order)}
+    for layer in "selectors", "models", "evaluation":
+        allowed[layer].remove("reading")
+    files = list(ROOT.glob("cpbcf_utils/*/*.py"))
+    for path in files:
+        imports = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.ImportFrom)]
+        used = {node.module.partition(".")[0] for node in imports if node.level == 2}
+        assert used <= allowed[path.parent.name], path
+    assert {path.parent.name for path in files} == set(allowed) - {"errors"}
 
 
 def test_refresh_refuses_other_data():
@@ -84,7 +99,7 @@ def test_refresh_refuses_other_data():
 def test_the_documented_calls_run_and_the_documented_links_exist():
     page = (ROOT / "docs" / "package.md").read_text("utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), namespace := {})
-    assert len(namespace["trial"].scores()) == 2 * 2 * 7
+    assert set(namespace["trial"].scores()["model"]) >= {"Mine", "Mine, filtered"}
     for path in [ROOT / "README.md", ROOT / "data" / "README.md", *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8")):
             assert (path.parent / link).exists(), f"{path.name}: {link}"

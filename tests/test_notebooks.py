@@ -1,7 +1,6 @@
 """The notebooks as a whole: their form, their stored tables, the stand-in's run, and awkward data."""
 
 import re
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -11,9 +10,9 @@ import numpy as np
 import pandas as pd
 import papermill
 import pytest
-from helpers import ENVIRONMENT, ROOT, cpbcf
+from helpers import ENVIRONMENT, ROOT, cpbcf, random_table
+from nbclient import NotebookClient
 
-from cpbcf_utils.reading.inputs import READING_OPTIONS
 from cpbcf_utils.reading.locations import notebooks
 
 NAMES = list(notebooks())
@@ -39,7 +38,7 @@ def assert_same_tables(made, stored):
     assert expected and {path.name for path in made.glob("*.csv")} == expected
     for name in expected:
         ours, theirs = (pd.read_csv(folder / name).filter(regex="^(?!.*seconds)") for folder in (made, stored))
-        pd.testing.assert_frame_equal(ours, theirs, rtol=2e-9, atol=2e-12, obj=name)
+        pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=5e-4, obj=name)  # three decimals are shown
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +59,8 @@ def test_the_committed_notebook_is_whole(name):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert tags.count("parameters") == 1 and tags.count("solution") in (2, 3) and len(set(tags)) == 2
     assert not any("nbval" in cell.source.lower() for cell in code)
-    assert {"data", "seed", "out", "test", *READING_OPTIONS} <= set(papermill.inspect_notebook(notebooks()[name]))
+    parameters = set(papermill.inspect_notebook(notebooks()[name]))
+    assert {"data", "seed", "out"} <= parameters <= {"data", "k", "seed", "user", "out"}
     assert all(phrase in cells[0].source for phrase in ("The question here", "You will learn", "Time:"))
     assert code[1].outputs[0].data["text/plain"].startswith("Data: LDOS-CoMoDa.")
 
@@ -81,10 +81,14 @@ def test_the_stand_ins_tables_equal_the_stored_ones_and_say_what_they_are(stand_
     assert not re.search("in the paper|reproduced|inconclusive", text, re.IGNORECASE)
 
 
-def test_nbval_repeats_the_stand_ins_run_and_notices_an_edit(stand_in_run, tmp_path):
+def test_nbval_repeats_the_stand_ins_run_twice_in_one_kernel_and_notices_an_edit(stand_in_run, tmp_path):
     (folder := tmp_path / "apart" / "notebooks").mkdir(parents=True)
     for name in NAMES:
-        shutil.copy(stand_in_run[name] / f"{name}.ipynb", folder)
+        notebook = nbformat.read(stand_in_run[name] / f"{name}.ipynb", 4)
+        # The second pass does not set the parameters again, so it fails if the first has overwritten one.
+        again = [cell for cell in notebook.cells if "parameters" not in "".join(cell.metadata.get("tags", []))]
+        notebook.cells += [nbformat.from_dict(cell | {"id": f"{cell.id}-again"}) for cell in again]
+        nbformat.write(notebook, folder / f"{name}.ipynb")
     original = (folder / "02_variance_selection.ipynb").read_text("utf-8")
     (folder / "edited.ipynb").write_text(original.replace("0.139", "0.138"), "utf-8")
     options = ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={ROOT / 'tests' / 'sanitise.cfg'}"]
@@ -122,6 +126,8 @@ def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
         ("k", "0", "k must be"),
         ("k", "ten", "not 'ten'"),
         ("kk", "5", "Unknown parameter 'kk'"),
+        ("neighbours", "5", "Unknown parameter 'neighbours'"),
+        ("context", "mood", "no data file"),
         ("user", "0", "Unknown user 0"),
     ],
 )
@@ -130,3 +136,46 @@ def test_a_notebook_checks_what_papermill_hands_it(tmp_path, parameter, value, m
     done = subprocess.run([*command, "-p", "data", "stand-in"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode and message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["out.ipynb"]
+
+
+def execute(folder, *cells):
+    """Runs every cell in one kernel, whatever fails, and returns each one's outputs."""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    NotebookClient(notebook, allow_errors=True, resources={"metadata": {"path": folder}}).execute()
+    return [cell.outputs for cell in notebook.cells]
+
+
+def test_a_refused_set_up_leaves_nothing_for_later_cells(tmp_path):
+    cells = [cell.source for cell in nbformat.read(notebooks()["05_evaluation"], 4).cells if cell.cell_type == "code"]
+    parameters, set_up, *rest = cells
+    first = [parameters, "data, k = 'stand-in', 7", set_up, *rest]
+    outputs = execute(tmp_path, *first, "k = 0", set_up, *rest, "k = 7", set_up, *rest)
+    good, refused, mended = (outputs[start : start + len(rest) + 1] for start in (2, len(first) + 1, -len(rest) - 1))
+    assert "At k = 7" in str(good) and "k must be" in str(refused[0])
+    assert "k = 7" not in str([out.get("data") for cell in refused for out in cell])
+    assert mended == good
+
+
+def test_a_notebook_of_ones_own_takes_the_optional_parameters_and_lists_typed_as_text(tmp_path):
+    table = random_table(0).astype({"mood": str}).replace({"mood": {"1": "?", "2": "up", "-1": "unknown"}})
+    table.assign(mood=table["mood"].mask(table.index % 3 == 0, "down")).to_csv(tmp_path / "mine.csv", index=False)
+    outputs = execute(
+        tmp_path,
+        "data, k, seed, out = 'mine.csv', '3,5', 0, 'made'\nalpha, missing, context = 2, '?,unknown', 'mood, time'",
+        "from cpbcf_utils.notebook import Report, open_study\n"
+        "study = open_study(data, k=k, seed=seed)\n"
+        "report = Report('mine', study, out)",
+        "from cpbcf_utils import IBCF, split\n"
+        "report.record(study.evaluate({'IBCF': IBCF()}, k=study.ks).scores('MAE'))\n"
+        "train, test = split(study.ratings)",
+        "print([attribute.labels for attribute in open_study(data).ratings.attributes])",
+    )
+    assert outputs[-1][-1].text == "[(1, 2, 3, 4), ('down', 'up')]\n"
+    assert pd.read_csv(tmp_path / "made" / "mine_results.csv")["k"].tolist() == [3, 5]
+
+
+def test_whole_number_ids_are_shown_whole(tmp_path):
+    random_table(0, rows=400, items=60).to_csv(tmp_path / "mine.csv", index=False)
+    made = run_all(tmp_path, "--data", tmp_path / "mine.csv", "--only", "09")
+    entries = pd.read_csv(made["09_beyond_prefiltering"] / "09_lists.csv").to_numpy().ravel()
+    assert len(entries) and all(re.fullmatch(r"\d+ \(\d\.\d\d\)", entry) for entry in entries)

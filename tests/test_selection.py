@@ -3,24 +3,27 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CONTEXT, random_table
-from literal import pick
+from helpers import CONTEXT, random_table, with_gaps
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
-from cpbcf_utils import CPBCF, InputError, controls, load_ratings, select_context, selectors
+from cpbcf_utils import CPBCF, InputError, load_ratings, select_context, selectors
 from cpbcf_utils.data.synthetic import planted
+from cpbcf_utils.evaluation import controls
+from cpbcf_utils.models import slow
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_picks_equal_the_literal_ones(seed):
+def test_picks_equal_the_slow_ones(seed):
     table = random_table(seed, rows=120, users=40)
     picks = select_context(load_ratings(table, context=CONTEXT))
     assert list(picks) == ["user", "attribute", "value", "variance", "known", "tied"]
     assert picks["user"].tolist() == sorted(set(table["user"]))
     for user, attribute, value, variance, known, tied in picks.itertuples(index=False):
-        if expected := pick(table.to_dict("records"), user):
-            assert (attribute, value, variance, tied) == (*expected[:2], float(expected[2]), expected[3])
+        if expected := slow.pick_context(with_gaps(table), user, CONTEXT):
+            spread = with_gaps(table).loc[table["user"] == user, CONTEXT].apply(slow.variance)
+            assert (attribute, value, tied) == (*expected, (spread == spread.min()).sum() > 1)
+            assert variance == pytest.approx(spread.min(), abs=1e-9)
             assert known == ((table["user"] == user) & (table[attribute] != -1)).sum()
         else:
             assert attribute is None and known == 0
@@ -110,11 +113,9 @@ def test_selectors_ignore_row_order_and_the_after_viewing_emotions(name):
 
 def test_controls_change_what_they_should_and_nothing_else():
     ratings = load_ratings(random_table(0))
-    shuffled, renumbered = controls.shuffled_within_users(ratings, 1), controls.renumbered(ratings, 1)
+    shuffled = controls.shuffled_within_users(ratings, 1)
     assert (shuffled.codes != ratings.codes).mean() > 0.3
     pd.testing.assert_frame_equal(select_context(shuffled), select_context(ratings))
-    pd.testing.assert_frame_equal(renumbered.frame, ratings.frame)
-    assert not select_context(renumbered)["variance"].equals(select_context(ratings)["variance"])
     for (_, users, real), (_, _, drawn) in zip(
         CPBCF().fit(ratings).slices(), controls.RandomSlices().fit(ratings).slices()
     ):

@@ -5,8 +5,7 @@ import io
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from cpbcf_utils import formats, plots
-from cpbcf_utils.study import display
+from cpbcf_utils.notebook import display, formats, plots
 
 
 def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():
@@ -16,6 +15,24 @@ def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():
     assert back["'=name"].tolist() == ["'=1+1", "'+x", "'-y", "'@z", "plain", "-3"]
     assert back["value"].tolist() == ["-0.5", "0", "0", "1", "2", "3"]
     assert set(back["kind"]) == {"'=café"}
+
+
+def test_a_negative_number_among_words_stays_a_number():
+    table = pd.DataFrame({"paper": ["no figure", "-0.260", "-2+3", "-007"]})
+    assert formats.to_csv(table).decode().split("\n")[1:-1] == ["no figure", "-0.260", "'-2+3", "'-007"]
+
+
+def test_personal_settings_do_not_change_a_figure():
+    def drawn(settings):
+        with plt.rc_context(settings):
+            plots.use_style()
+            figure, ax = plt.subplots()
+            ax.plot([1, 2], [3, 4])
+            return display.png(figure)
+
+    assert drawn({}) == drawn(
+        {"savefig.bbox": "tight", "lines.linestyle": ":", "axes.xmargin": 0.4, "text.usetex": True}
+    )
 
 
 def test_html_outputs_hold_no_markup_or_formula_of_the_users(monkeypatch):

@@ -29,11 +29,15 @@ def tally(group: np.ndarray, codes: np.ndarray, *values: np.ndarray) -> Tally:
     return Tally(groups[known], shifted[known] - 1, rows[filled], [np.bincount(cell, each)[filled] for each in values])
 
 
+def highest(group: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The position of each group's highest score, the earlier on a tie."""
+    order = np.lexsort((-scores, group))
+    return order[np.diff(group[order], prepend=-1) > 0]
+
+
 def commonest(group: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
     """Each group's commonest code, the lower on a tie, or -1 if none is known."""
-    counts = tally(group, codes)
-    order = np.lexsort((-counts.rows, counts.group))
-    present, first = np.unique(counts.group[order], return_index=True)
-    modes = np.full(groups, -1)
-    modes[present] = counts.code[order[first]]
+    counts, modes = tally(group, codes), np.full(groups, -1)
+    best = highest(counts.group, counts.rows)
+    modes[counts.group[best]] = counts.code[best]
     return modes

@@ -73,9 +73,20 @@ class Ratings:
         return self.user.astype(np.int64) * len(self.item_ids) + self.item
 
     @cached_property
+    def scale(self) -> tuple[float, float]:
+        return float(self.rating.min()), float(self.rating.max())
+
+    @cached_property
+    def history(self) -> tuple[np.ndarray, np.ndarray]:
+        """`start` and `item`: user u has rated `item[start[u]:start[u + 1]]`. One more user has rated nothing."""
+        pairs = np.sort(self.pair)
+        user, item = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(self.item_ids))
+        return np.searchsorted(user, np.arange(len(self.user_ids) + 2)).astype(np.uint32), item.astype(np.uint32)
+
+    @cached_property
     def raters(self) -> np.ndarray:
         """How many different users rated each item."""
-        return np.bincount(pd.unique(self.pair) % len(self.item_ids), minlength=len(self.item_ids))
+        return np.bincount(self.history[1], minlength=len(self.item_ids))
 
     @cached_property
     def usual_situation(self) -> np.ndarray:
@@ -163,6 +174,16 @@ class Ratings:
         item, item_ids = extend_numbering(train.item_ids, self.item_ids)
         numbering = user_ids, item_ids, train.attributes
         return Ratings(user[self.user], item[self.item], self.given, codes, *numbering, self.source, self.source_rows)
+
+    def followed_by(self, rows: "Ratings") -> "Ratings":
+        """These rows and then `rows`, which are aligned with them. The other columns are missing in the new rows."""
+        missing = np.full(len(rows), -1, np.int32)
+        columns = {name: self.column(name) for name in self.source.columns}
+        columns = {name: column._replace(codes=np.append(column.codes, missing)) for name, column in columns.items()}
+        arrays = (np.hstack([getattr(self, name), getattr(rows, name)]) for name in ("user", "item", "given", "codes"))
+        user, item, given, codes = arrays
+        source = replace(self.source, columns=columns)
+        return Ratings(user, item, given, codes, rows.user_ids, self.item_ids, self.attributes, source)
 
 
 def extend_numbering(known: pd.Index, ids: pd.Index) -> tuple[np.ndarray, pd.Index]:

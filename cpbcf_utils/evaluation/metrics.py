@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-METRICS = ("MAE", "RMSE", "Precision", "Recall", "F1", "NDCG", "Fallbacks")
+ERRORS, DECISIONS = ("MAE", "RMSE"), ("Precision", "Recall", "F1")
+METRICS = (*ERRORS, *DECISIONS, "NDCG", "Fallbacks")
 LIST_LENGTH = 10
 
 
@@ -12,7 +13,7 @@ def terms(
     metric: str, rating: np.ndarray, prediction: np.ndarray, relevant: float, recommended: float
 ) -> tuple[Any, Any]:
     """What each row adds to a metric's numerator and to its denominator (Equations 4 to 6, 8 and 9)."""
-    if metric in ("MAE", "RMSE"):
+    if metric in ERRORS:
         error = np.abs(prediction - rating)
         return error if metric == "MAE" else error**2, np.ones(error.shape, bool)
     chosen = prediction >= recommended - 1e-9
@@ -32,7 +33,7 @@ def score(rating: Any, prediction: Any, relevant: float = 4, recommended: float 
     """MAE, RMSE, precision, recall and F1, pooled over the rows."""
     rows = np.asarray(rating, float), np.asarray(prediction, float)
     thresholds = relevant, relevant if recommended is None else recommended
-    return {name: float(ratio(name, *map(np.sum, terms(name, *rows, *thresholds)))) for name in METRICS[:5]}
+    return {name: float(ratio(name, *map(np.sum, terms(name, *rows, *thresholds)))) for name in ERRORS + DECISIONS}
 
 
 def ndcg(hits: np.ndarray, relevant_items: np.ndarray) -> np.ndarray:

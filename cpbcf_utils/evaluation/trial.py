@@ -1,20 +1,18 @@
-"""Run models on the same folds, keep their held-out predictions, and score them."""
+"""The held-out results of several models, and the tables of scores that they give."""
 
-import time
-from collections.abc import Iterable, Iterator
-from copy import copy
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings, checked
-from ..errors import InputError, whole_numbers
-from ..models.base import Model
-from .folds import FOLDS, assign_folds
+from ..data.ratings import Ratings
+from ..errors import InputError, number, one_of, one_or_more, true_or_false, whole_number
 from .intervals import Sums, estimate
-from .metrics import LIST_LENGTH, METRICS, ndcg, terms
+from .metrics import DECISIONS, ERRORS, METRICS, terms
+
+Case = tuple[str, int | None, str]  # model, k, metric
 
 
 @dataclass(eq=False)
@@ -26,9 +24,14 @@ class Run:
     prediction: np.ndarray
     source: np.ndarray
     gain: np.ndarray
-    seconds: float = 0.0  # processor time to fit and predict, over one repeat of the split
+    fold_seconds: list[float]
 
-    def slot(self, k: int | None) -> int:
+    @property
+    def seconds(self) -> float:
+        """Processor time to fit and predict one fold. The median leaves out the compiling, which the first bears."""
+        return float(np.median(self.fold_seconds))
+
+    def layer(self, k: int | None) -> int:
         return 0 if len(self.ks) == 1 else self.ks.index(k)
 
 
@@ -41,28 +44,28 @@ class Trial:
     lists: np.ndarray
     seed: int
     repeats: int
+    protocol: str
+    set_aside: int  # rows of a test set that were not scored, because training has them
 
-    def scores(self, metrics: Iterable[str] = METRICS, *, intervals: bool = True, **how: Any) -> pd.DataFrame:
+    def scores(self, metrics: Iterable[str] | None = None, *, intervals: bool = True, **how: Any) -> pd.DataFrame:
         """model, k, metric, value, low, high. `how` takes `per_user`, `where` and `threshold`, as below."""
-        cases = [
-            (name, k, metric)
-            for name, run in self.runs.items()
-            for k in run.ks
-            for metric in metrics
-            if metric in run.metrics
-        ]
-        table = self._table(cases, None, self.seed if intervals else None, 1, **how)
+        true_or_false(intervals=intervals)
+        wanted = self._metrics(metrics, {metric for run in self.runs.values() for metric in run.metrics}, how)
+        runs = self.runs.items()
+        cases = [(name, k, metric) for name, run in runs for k in run.ks for metric in wanted if metric in run.metrics]
+        table = self._table(cases, None, None, 1 if intervals else None, **how)
         if intervals:
-            table["high"] = table["high"].clip(upper=np.where(table["metric"].isin(METRICS[2:]), 1, np.inf))
+            table["high"] = table["high"].clip(upper=np.where(table["metric"].isin(ERRORS), np.inf, 1))
         return table.drop(columns="detectable", errors="ignore")
 
     def differences(
         self,
         models: str | Iterable[str],
         baseline: str,
-        metrics: Iterable[str] = METRICS[:6],
+        metrics: Iterable[str] | None = None,
         *,
         comparisons: int | None = None,
+        baseline_k: int | None = None,
         **how: Any,
     ) -> pd.DataFrame:
         """Each model minus the baseline, with paired intervals that hold for all rows of the table together.
@@ -71,144 +74,81 @@ class Trial:
         replaces the rating from which an item is recommended. `baseline_k` holds the baseline at one k, and
         `comparisons` widens the family.
         """
-        other, names = self.runs[baseline], [models] if isinstance(models, str) else models
+        other = self.runs[one_of("baseline", baseline, self.runs)]
+        runs = {name: self.runs[one_of("A model", name, self.runs)] for name in one_or_more("models", models)}
+        if baseline_k is not None:
+            one_of("baseline_k", whole_number("baseline_k", baseline_k), other.ks)
+        shared = {metric for run in runs.values() for metric in run.metrics if metric in other.metrics}
+        wanted = self._metrics(metrics, shared - {"Fallbacks"} if metrics is None else shared, how)
         cases = [
             (name, k, metric)
-            for name in names
-            for k in (other.ks if self.runs[name].ks == [None] and len(other.ks) > 1 else self.runs[name].ks)
-            for metric in metrics
-            if metric in self.runs[name].metrics and metric in other.metrics
+            for name, run in runs.items()
+            for k in (other.ks if run.ks == [None] and len(other.ks) > 1 and not baseline_k else run.ks)
+            for metric in wanted
+            if metric in run.metrics
         ]
-        return self._table(cases, baseline, self.seed, comparisons or len(cases), **how)
+        family = len(cases) if comparisons is None else whole_number("comparisons", comparisons)
+        return self._table(cases, baseline, baseline_k, family, **how)
+
+    def _metrics(self, asked: Any, measured: set[str], how: dict[str, Any]) -> list[str]:
+        for option in how:
+            one_of("An option", option, ["per_user", "where", "threshold"])
+        keeps_rows = how.get("where") is not None  # lists have no rows to keep
+        choices = [metric for metric in METRICS if metric in measured and not (keeps_rows and metric == "NDCG")]
+        spelling = {metric.casefold(): metric for metric in choices}
+        names = choices if asked is None else one_or_more("metrics", asked)
+        wanted = [spelling.get(str(name).casefold(), name) for name in names]
+        if not choices or not set(wanted) <= set(choices):
+            cause = f"The metrics that these models have here are {', '.join(choices) or 'none'}"
+            raise InputError(f"{cause}, not {asked or 'any'!r}. NDCG needs lists, and the others need predictions.")
+        if how.get("threshold") is not None and not set(wanted) & set(DECISIONS):
+            raise InputError(f"threshold applies only to {', '.join(DECISIONS)}.")
+        return list(dict.fromkeys(wanted))
 
     def _table(
         self,
-        cases: list[tuple[str, int | None, str]],
+        cases: list[Case],
         baseline: str | None,
-        seed: int | None,
-        comparisons: int,
+        baseline_k: int | None,
+        comparisons: int | None,
         per_user: bool = False,
-        where: np.ndarray | None = None,
-        baseline_k: int | None = None,
+        where: Any = None,
         threshold: float | None = None,
     ) -> pd.DataFrame:
+        """Without a number of `comparisons` there are no intervals."""
+        true_or_false(per_user=per_user)
         present = np.bincount(self.test.user, minlength=len(self.lists)) > 0
         user = np.tile(self.test.user.astype(np.intp), self.repeats)
-        relevant = self.test.source.relevant
+        relevant, shape = self.test.source.relevant, (self.repeats, len(self.test))
+        recommended = relevant if threshold is None else number("threshold", threshold)
+        if where is not None and ((where := np.asarray(where)).dtype != bool or where.shape not in (shape, shape[1:])):
+            raise InputError(f"where must be a Boolean mask of the {shape[1]:,} scored rows, or one for each repeat.")
 
         def sums(run: Run, k: int | None, metric: str) -> Sums:
-            slot = run.slot(k)
+            layer = run.layer(k)
             if metric == "NDCG":
-                return run.gain[slot][present], self.lists[present]
+                return run.gain[layer][present], self.lists[present]
             if metric == "Fallbacks":
-                rows = run.source[slot] > 0, np.ones(run.source[slot].shape)
+                rows = run.source[layer] > 0, np.ones(shape)
             else:
-                recommended = relevant if threshold is None else threshold
-                rows = terms(metric, self.test.rating, run.prediction[slot], relevant, recommended)
+                rows = terms(metric, self.test.rating, run.prediction[layer], relevant, recommended)
             kept = (part if where is None else part * where for part in rows)
             numerator, denominator = (np.bincount(user, part.ravel(), len(present))[present] for part in kept)
             return numerator, denominator
 
-        cases = [case for case in cases if where is None or case[2] != "NDCG"]  # lists have no rows to keep
-        found = [
+        estimates = [
             estimate(
                 metric,
                 sums(self.runs[name], k, metric),
-                sums(self.runs[baseline], baseline_k or k, metric) if baseline else None,
+                None if baseline is None else sums(self.runs[baseline], baseline_k or k, metric),
                 per_user=per_user,
-                seed=seed,
-                comparisons=comparisons,
+                seed=self.seed if comparisons else None,
+                comparisons=comparisons or 1,
             )
             for name, k, metric in cases
         ]
-        names, ks, measures = zip(*cases) if cases else ((), (), ())
-        numbers = ["value"] if seed is None else ["value", "low", "high", "detectable"]
-        columns = {"model": list(names), "k": pd.array(list(ks), "Int64"), "metric": list(measures)}
-        return pd.DataFrame(columns | {name: np.array([row[name] for row in found]) for name in numbers})
-
-
-def evaluate(
-    models: dict[str, Model],
-    ratings: Ratings,
-    k: int | Iterable[int] | None = None,
-    seed: int = 0,
-    *,
-    repeats: int = 1,
-    split: str = "pairs",
-    test: Ratings | None = None,
-    lists: bool | int = True,
-) -> Trial:
-    """Five folds of `ratings`, `repeats` times over, or one pass over a separate `test` set.
-
-    Without `k`, each model uses its own. `lists` says whether top-N lists are made for NDCG; a number limits
-    them to a seeded sample of that many users.
-    """
-    if not isinstance(models, dict) or not models or not all(isinstance(m, Model) for m in models.values()):
-        raise InputError('models must be a dictionary of models, such as {"IBCF": IBCF()}.')
-    scored = checked(ratings if test is None else test)
-    repeats, users = repeats if test is None else 1, len(scored.user_ids)
-    splits = _splits(ratings, test, seed, split, repeats)
-    runs = {name: _empty_run(model, k, (repeats, len(scored)), users, bool(lists)) for name, model in models.items()}
-    trial = Trial(scored, runs, np.zeros(users), seed, repeats)
-    sampled = np.random.default_rng(seed).permutation(users) < (users if lists is True else lists)
-    for repeat, train, rows in splits:
-        held_out = scored.take(rows)
-        aligned = held_out.aligned_with(train)
-        if lists:
-            listed, positions, pairs, counts = _relevant(held_out, aligned, sampled)
-            trial.lists[listed] += 1
-        for name, run in runs.items():
-            start, ks = time.process_time(), np.array([k or 1 for k in run.ks])
-            model = copy(models[name]).fit(train)
-            prediction, _, source = model._predict(aligned, ks)
-            run.prediction[:, repeat, rows], run.source[:, repeat, rows] = prediction, source
-            run.seconds += (time.process_time() - start) / repeats
-            if "NDCG" in run.metrics and len(listed):
-                items = model._top(positions, model._situation(positions, None), LIST_LENGTH, ks)
-                shown = listed[:, None] * len(train.item_ids) + items
-                hits = (pairs[np.searchsorted(pairs[:-1], shown)] == shown) & (items >= 0)
-                run.gain[:, listed] += ndcg(hits, counts)
-    return trial
-
-
-def cross_validate(
-    models: dict[str, Model],
-    ratings: Ratings,
-    k: int | Iterable[int] | None = None,
-    seed: int = 0,
-    **options: Any,
-) -> pd.DataFrame:
-    """A tidy table: model, k (empty for baselines), metric, value. The options are those of `evaluate`."""
-    return evaluate(models, ratings, k, seed, **options).scores(intervals=False)
-
-
-def _splits(
-    ratings: Ratings, test: Ratings | None, seed: int, split: str, repeats: int
-) -> Iterator[tuple[int, Ratings, np.ndarray]]:
-    if test is not None:
-        return iter([(0, ratings, np.arange(len(test)))])
-    folds = list(assign_folds(ratings, seed, split, repeats))
-    return (
-        (repeat, ratings.take(fold != at), np.flatnonzero(fold == at))
-        for repeat, fold in enumerate(folds)
-        for at in range(FOLDS)
-    )
-
-
-def _empty_run(model: Model, k: Any, shape: tuple[int, int], users: int, lists: bool) -> Run:
-    asked = None if k is None else sorted(whole_numbers("k", k))
-    ks: list[int | None] = [model.k] if model.k is None or asked is None else [*asked]
-    wanted = dict.fromkeys(METRICS, model.rates) | {"NDCG": lists and model.ranks}
-    wanted["Fallbacks"] = len(model.sources.categories) > 1
-    metrics, size = [metric for metric in METRICS if wanted[metric]], (len(ks), *shape)
-    return Run(ks, metrics, np.empty(size), np.empty(size, np.int8), np.zeros((len(ks), users)))
-
-
-def _relevant(held_out: Ratings, aligned: Ratings, sampled: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The users with a relevant test item, their positions in training, those items as pairs, and how many."""
-    rows = np.flatnonzero((held_out.rating >= held_out.source.relevant) & sampled[held_out.user])
-    rows = rows[np.unique(held_out.pair[rows], return_index=True)[1]]
-    user, item = held_out.user[rows].astype(np.int64), aligned.item[rows]
-    listed, first, counts = np.unique(user, return_index=True, return_counts=True)
-    pairs = np.sort(np.append((user * len(aligned.item_ids) + item)[item >= 0], -2))
-    return listed, aligned.user[rows][first], pairs, counts
+        names, ks, metrics = zip(*cases)
+        columns = {"model": list(names), "k": pd.array(list(ks), "Int64"), "metric": list(metrics)}
+        table = pd.DataFrame(columns | {name: np.array([row[name] for row in estimates]) for name in estimates[0]})
+        table.attrs["protocol"] = self.protocol
+        return table

@@ -1,1 +1,8 @@
-"""Compiled loops: arrays in, arrays out. You never need to read them; `models/slow.py` computes the same."""
+"""Compiled loops: arrays in, arrays out. You never need to read them; `models/slow.py` computes the same.
+
+numba's cache does not notice a change to a compiled function in another file, so none calls across files.
+"""
+
+from numba import njit
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")

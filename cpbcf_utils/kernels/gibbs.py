@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+from . import compiled
+
 # Half-t priors on each group's standard deviation, in standard deviations of the rating. They say
 # "probably small, possibly large", and are the same for all data.
 PRIOR_SCALE, PRIOR_FREEDOM = 0.1, 3.0
@@ -29,6 +29,7 @@ class Posterior(NamedTuple):
     effects: np.ndarray  # each level's mean
     traced: np.ndarray  # draw × level, for the levels asked for
     spreads: np.ndarray  # draw × group: the standard deviation of what the group adds to the rows
+    variances: np.ndarray  # the mean variance of each group's effects, and last that of the noise
     factors: np.ndarray  # user or item level × (draw, rank)
 
 
@@ -78,11 +79,10 @@ def sample(
     effects, means = np.zeros(group_start[-1], np.float32), np.zeros(group_start[-1], np.float32)
     residual, added = target.copy(), np.zeros(n)
     priors, factors = np.ones((groups + rank, 2)), np.zeros((rank, group_start[2]))
-    for g in range(groups + rank):
-        priors[g, 0] = PRIOR_SCALE
+    priors[:, 0] = PRIOR_SCALE
     traces, spreads = np.zeros((draws, len(traced))), np.zeros((draws, groups))
     kept_factors = np.zeros((group_start[2], kept * rank), np.float32)
-    intercept, intercepts, noise = 0.0, 0.0, 1.0
+    intercept, intercepts, noise, variances = 0.0, 0.0, 1.0, np.zeros(groups + 1)
     for sweep in range(sweeps):
         step = residual.sum() / n + rng.standard_normal() * np.sqrt(noise / n)
         intercept += step
@@ -91,20 +91,16 @@ def sample(
         for g in range(groups):
             squares, shrinkage = 0.0, noise / (priors[g, 0] ** 2 * priors[g, 1])
             for level in range(group_start[g], group_start[g + 1]):
-                first, last, old = (
-                    np.uint64(level_start[level]),
-                    np.uint64(level_start[level + 1]),
-                    effects[level],
-                )
+                first, last, old = np.uint64(level_start[level]), np.uint64(level_start[level + 1]), effects[level]
                 total = float(last - first) * old
-                for at in range(first, last):
-                    total += residual[rows[at]]
+                for place in range(first, last):
+                    total += residual[rows[place]]
                 share = 1 / (float(last - first) + shrinkage)
                 effects[level] = total * share + rng.standard_normal() * np.sqrt(noise * share)
                 new = float(effects[level])
-                for at in range(first, last):
-                    residual[rows[at]] -= new - old
-                    added[rows[at]] += new
+                for place in range(first, last):
+                    residual[rows[place]] -= new - old
+                    added[rows[place]] += new
                 squares += new * new
                 if sweep >= warm_up:
                     means[level] += total * share / draws  # less noisy than the mean of the draws
@@ -115,6 +111,7 @@ def sample(
                 effects[level] *= factor
             if sweep >= warm_up:
                 spreads[sweep - warm_up, g] = spread
+                variances[g] += priors[g, 0] ** 2 * priors[g, 1] / draws
         for dimension in range(rank):
             values, prior, squares = factors[dimension], priors[groups + dimension], 0.0
             for side in range(2):  # the users' factors carry the scale, and the items' have variance 1
@@ -140,24 +137,25 @@ def sample(
         noise = squares / rng.chisquare(n + 1.0)
         if sweep >= warm_up:
             intercepts += intercept / draws
-            for at in range(len(traced)):
-                traces[sweep - warm_up, at] = effects[traced[at]]
+            variances[-1] += noise / draws
+            for place in range(len(traced)):
+                traces[sweep - warm_up, place] = effects[traced[place]]
             first_column = (sweep - warm_up) * kept // draws * rank
             if (sweep - warm_up + 1) * kept // draws * rank > first_column:
                 for level in range(group_start[2]):
                     for dimension in range(rank):
                         kept_factors[level, first_column + dimension] = factors[dimension, level] / np.sqrt(kept)
-    return Posterior(intercepts, means, traces, spreads, kept_factors)
+    return Posterior(intercepts, means, traces, spreads, variances, kept_factors)
 
 
 @compiled
-def low_rank(factors: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+def low_rank(user_factors: np.ndarray, item_factors: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:
     """The mean product of the user's and the item's factors; zero where either is unknown."""
     products = np.zeros(len(user))
     for row in range(len(user)):
         if user[row] >= 0 and item[row] >= 0:
-            mine, its, total = factors[user[row]], factors[item[row]], 0.0
-            for at in range(len(mine)):
-                total += mine[at] * its[at]
+            mine, its, total = user_factors[user[row]], item_factors[item[row]], 0.0
+            for place in range(len(mine)):
+                total += mine[place] * its[place]
             products[row] = total
     return products

@@ -1,39 +1,22 @@
-"""Equations 2 and 3, compiled.
+"""Equations 2 and 3, and the top N.
 
-No item × item matrix is ever built. For one target item at a time, `_similarities` fills a scratch row, at
-a cost of one step per co-rated pair, and every k is read off the same running sums. The compiled functions
-share this file because numba's cache does not notice a change to a callee in another one.
+No item × item matrix is ever built. For one target item at a time, `_similarities` fills a scratch row, at a cost of
+one step per co-rated pair, and every k is read off the same running sums.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-NEIGHBOURS, ITEM_MEAN, OVERALL_MEAN, BORROWED = range(4)
+from . import compiled
+from .matrix import Matrix, SparseRows
+
+NEIGHBOURS, ITEM_MEAN, OVERALL_MEAN = range(3)
 ALL_RATERS, CO_RATERS, ZEROS = range(3)
-BILLION = 10**9
+BILLION = 10**9  # similarities and scores are compared to nine decimals
 
 
-class Lists(NamedTuple):
-    """Sparse rows: row `r` holds `member[start[r]:start[r + 1]]`, in rising order, and their deviations."""
-
-    start: np.ndarray
-    member: np.ndarray
-    deviation: np.ndarray
-
-
-class Matrix(NamedTuple):
-    by_user: Lists
-    by_item: Lists
-    mean: np.ndarray
-    overall: float
-
-
-class Reading(NamedTuple):
+class Options(NamedTuple):
     """The choices that the paper leaves open, and the range that predictions are clipped to."""
 
     means: int
@@ -41,136 +24,50 @@ class Reading(NamedTuple):
     co_raters: int
     centred: bool
     nearest: int  # if above zero, only this many items are candidates, whether the user rated them or not
+    damping: float  # imagined ratings at the overall mean, added to each item's own
     low: float
     high: float
 
 
-class Row(NamedTuple):
-    """Scratch for one target item. A greater key is a nearer neighbour, and zero is no candidate."""
+class Scratch(NamedTuple):
+    """For one target item. A key packs similarity and co-raters: greater is nearer, and zero is no candidate."""
 
     sums: np.ndarray
     shifts: np.ndarray
     key: np.ndarray
     candidates: np.ndarray
-    spare: np.ndarray
-
-
-def _vector_add(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """`table[row] += (a, b, c, d)` as one vector instruction, which numba does not find by itself."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        four = ir.VectorType(ir.DoubleType(), 4)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        target = builder.gep(builder.bitcast(data, four.as_pointer()), [arguments[1]])
-        step = ir.Constant(four, ir.Undefined)
-        for lane, value in enumerate(arguments[2:]):
-            step = builder.insert_element(step, value, ir.IntType(32)(lane))
-        builder.store(builder.fadd(builder.load(target, align=8), step), target, align=8)
-
-    return types.void(table, types.uint64, *[types.float64] * 4), emit
-
-
-_add_four: Any = intrinsic(_vector_add)
 
 
 @compiled
-def group(keys: np.ndarray, size: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A stable counting sort of `rows` by their keys: where each key starts, and the sorted rows."""
-    start = np.zeros(size + 2, np.uint32)
-    for row in rows:
-        start[keys[row] + 2] += 1
-    for key in range(size):
-        start[key + 2] += start[key + 1]
-    ordered = np.empty(len(rows), np.uint32)
-    for row in rows:
-        ordered[start[keys[row] + 1]] = row
-        start[keys[row] + 1] += 1
-    return start[:-1], ordered
-
-
-@compiled
-def order_repeats(user: np.ndarray, item: np.ndarray, rating: np.ndarray, rows: np.ndarray) -> None:
-    """Sort each pair's rows by rating, so that not even the last bit of a sum depends on the file's order."""
-    for end in range(1, len(rows)):
-        row, at = rows[end], end
-        while at and item[rows[at - 1]] == item[row] and user[rows[at - 1]] == user[row]:
-            if rating[rows[at - 1]] <= rating[row]:
-                break
-            rows[at], at = rows[at - 1], at - 1
-        rows[at] = row
-
-
-@compiled
-def build(columns: tuple[np.ndarray, ...], rows: np.ndarray, weight: np.ndarray, users: int, items: int) -> Matrix:
-    """The rating matrix of these rows, which come sorted by user, then item. No weights means all ones."""
-    user, item, rating = columns
-    member, value, trust = np.empty(len(rows), np.uint32), np.empty(len(rows)), np.empty(len(weight), np.float32)
-    user_start, item_start = np.zeros(users + 1, np.uint32), np.zeros(items + 2, np.uint32)
-    mean, item_weight = np.zeros(items), np.zeros(items)
-    cells, at = 0, 0
-    while at < len(rows):
-        u, i, total, share, greatest = user[rows[at]], item[rows[at]], 0.0, 0.0, 0.0
-        while at < len(rows) and item[rows[at]] == i and user[rows[at]] == u:
-            own = weight[at] if len(weight) else 1.0
-            total, share, greatest, at = total + own * rating[rows[at]], share + own, max(greatest, own), at + 1
-        member[cells], value[cells] = i, total / share
-        if len(weight):
-            trust[cells] = greatest
-        mean[i] += greatest * value[cells]
-        item_weight[i] += greatest
-        user_start[u + 1] += 1
-        item_start[i + 2] += 1
-        cells += 1
-    total, share = 0.0, 0.0
-    for i in range(items):
-        total, share = total + mean[i], share + item_weight[i]
-        mean[i] /= item_weight[i]
-        item_start[i + 2] += item_start[i + 1]
-    rater, deviation = np.empty(cells, np.uint32), np.empty(cells)
-    for u in range(users):
-        user_start[u + 1] += user_start[u]
-        for cell in range(user_start[u], user_start[u + 1]):
-            i = member[cell]
-            gap = value[cell] - mean[i]
-            value[cell] = gap * (trust[cell] if len(weight) else 1.0) if abs(gap) >= 1e-9 else 0.0
-            at = item_start[i + 1]
-            rater[at], deviation[at], item_start[i + 1] = u, value[cell], at + 1
-    by_user, by_item = (
-        Lists(user_start, member[:cells], value[:cells]),
-        Lists(item_start[:-1], rater, deviation),
-    )
-    return Matrix(by_user, by_item, mean, total / share)
-
-
-def new_row(matrix: Matrix, reading: Reading) -> Row:
+def _scratch(matrix: Matrix, options: Options) -> Scratch:
     items = len(matrix.mean)
-    padded = np.zeros(4 * items + 4)
-    first = -padded.ctypes.data % 32 // 8  # a vector that straddles two cache lines costs double
-    shifts = np.zeros((items, 4) if reading.means != ALL_RATERS else (0, 4))
-    if reading.means == ZEROS:  # each item's mean and length once the empty cells count as zeros
-        owner = np.repeat(np.arange(items), np.diff(matrix.by_item.start))
-        values = matrix.by_item.deviation + matrix.mean[owner]
-        users = np.count_nonzero(np.diff(matrix.by_user.start))
-        shifts[:, 2] = np.bincount(owner, values, items) / np.sqrt(users)
-        shifts[:, 3] = np.bincount(owner, values**2, items) - shifts[:, 2] ** 2
-    sums = padded[first : first + 4 * items].reshape(items, 4)
-    return Row(sums, shifts, np.zeros(items, np.int64), *np.zeros((2, items + 1), np.uint32))
+    shifts = np.zeros((items if options.means != ALL_RATERS else 0, 4))
+    if options.means == ZEROS:  # each item's mean and length once the empty cells count as zeros
+        users = np.count_nonzero(np.bincount(matrix.by_item.member))
+        for i in range(items):
+            ratings = matrix.by_item.deviation[matrix.by_item.start[i] : matrix.by_item.start[i + 1]] + matrix.mean[i]
+            shifts[i, 2] = ratings.sum() / np.sqrt(users)
+            shifts[i, 3] = (ratings**2).sum() - shifts[i, 2] ** 2
+    return Scratch(np.zeros((items, 4)), shifts, np.zeros(items, np.int64), np.zeros(items + 1, np.uint32))
 
 
 @compiled
-def _similarities(matrix: Matrix, reading: Reading, target: int, row: Row) -> int:
-    """Equation 2 between `target` and every item that shares a rater. Returns the number of candidates."""
+def _similarities(matrix: Matrix, options: Options, target: int, scratch: Scratch) -> np.ndarray:
+    """Equation 2 between `target` and every item that shares a rater. Sets the keys, and returns the candidates."""
     start, item, deviation = matrix.by_user
-    sums, shifts, key, candidates, _ = row
+    sums, shifts, key, candidates = scratch
     raters = range(matrix.by_item.start[target], matrix.by_item.start[target + 1])
     pairs = 0
-    for at in raters:
-        u, x = matrix.by_item.member[at], matrix.by_item.deviation[at]
+    for rater in raters:
+        u, x = matrix.by_item.member[rater], matrix.by_item.deviation[rater]
         pairs += start[u + 1] - start[u]
         for cell in range(np.uint64(start[u]), np.uint64(start[u + 1])):
-            y = deviation[cell]
-            _add_four(sums, item[cell], x * y, x * x, y * y, 1.0)
-        if reading.means != ALL_RATERS:
+            j, y = item[cell], deviation[cell]
+            sums[j, 0] += x * y
+            sums[j, 1] += x * x
+            sums[j, 2] += y * y
+            sums[j, 3] += 1.0
+        if options.means != ALL_RATERS:
             for cell in range(start[u], start[u + 1]):
                 shifts[item[cell], 0] += x
                 shifts[item[cell], 1] += deviation[cell]
@@ -180,38 +77,36 @@ def _similarities(matrix: Matrix, reading: Reading, target: int, row: Row) -> in
             candidates[touched] = j
             touched += sums[j, 3] > 0
     else:
-        for at in raters:
-            u = matrix.by_item.member[at]
+        for rater in raters:
+            u = matrix.by_item.member[rater]
             for cell in range(start[u], start[u + 1]):
                 candidates[touched] = item[cell]
                 touched += key[item[cell]] == 0
                 key[item[cell]] = 1
     count = 0
-    for at in range(touched):
-        j = candidates[at]
+    for j in candidates[:touched]:
         xy, xx, yy, co_raters = sums[j, 0], sums[j, 1], sums[j, 2], sums[j, 3]
         sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0.0
-        if reading.means != ALL_RATERS:
-            x, y, mine, theirs = shifts[j, 0], shifts[j, 1], matrix.mean[target], matrix.mean[j]
+        if options.means != ALL_RATERS:
+            x, y, own_mean, other_mean = shifts[j, 0], shifts[j, 1], matrix.mean[target], matrix.mean[j]
             shifts[j, 0] = shifts[j, 1] = 0.0
-            if reading.means == CO_RATERS:
+            if options.means == CO_RATERS:
                 xy, xx, yy = xy - x * y / co_raters, xx - x * x / co_raters, yy - y * y / co_raters
             else:
-                xy += x * theirs + y * mine + co_raters * mine * theirs - shifts[target, 2] * shifts[j, 2]
-                xx, yy = shifts[target, 3], shifts[j, 3]
+                xy += x * other_mean + y * own_mean + co_raters * own_mean * other_mean
+                xy, xx, yy = xy - shifts[target, 2] * shifts[j, 2], shifts[target, 3], shifts[j, 3]
             xx *= xx > 1e-9 and yy > 1e-9  # what is left of a constant column is rounding noise
         billionths = np.int64(np.rint(xy / np.sqrt(xx * yy) * BILLION)) if xx * yy > 0 else 0
-        usable = (billionths > 0) | (reading.negative & (billionths != 0))
-        usable &= (co_raters >= reading.co_raters) & (j != target)
+        usable = (billionths > 0) | (options.negative & (billionths != 0))
+        usable &= (co_raters >= options.co_raters) & (j != target)
         key[j] = ((billionths + BILLION) << 32 | np.int64(co_raters)) * usable
         candidates[count] = j
         count += usable
-    if 0 < reading.nearest < count:
-        _rank(row, count)
-        for at in range(reading.nearest, count):
-            key[candidates[at]] = 0
-        count = reading.nearest
-    return count
+    if 0 < options.nearest < count:
+        _nearest_first(candidates[:count], key)
+        key[candidates[options.nearest : count]] = 0
+        count = options.nearest
+    return candidates[:count]
 
 
 @compiled
@@ -220,157 +115,186 @@ def _similarity(key: int) -> float:
 
 
 @compiled
-def _rank(row: Row, count: int) -> None:
-    """Merge-sort the candidates: by similarity, then by more co-raters, then by lower id."""
-    key, items, merged, width = row.key, row.candidates, row.spare, 1
-    while width < count:
-        for low in range(0, count, 2 * width):
-            middle, high = min(low + width, count), min(low + 2 * width, count)
-            left, right = low, middle
-            for at in range(low, high):
-                a, b = items[left], items[min(right, high - 1)]
-                nearer = (key[a] > key[b]) | ((key[a] == key[b]) & (a < b))
-                from_left = (left < middle) & ((right == high) | nearer)
-                merged[at] = a if from_left else b
-                left, right = left + from_left, right + (not from_left)
-        for at in range(count):
-            items[at] = merged[at]
-        width *= 2
+def _nearest_first(items: np.ndarray, key: np.ndarray) -> None:
+    """Sort by key, then by lower id."""
+    if (items[1:] < items[:-1]).any():
+        items.sort()
+    items[:] = items[np.argsort(-key[items], kind="mergesort")]
 
 
 @compiled
-def _clear(row: Row, count: int) -> None:
-    for at in range(count):
-        row.key[row.candidates[at]] = 0
-
-
-@compiled
-def _equation_3(reading: Reading, mean: float, weighted: float, weights: float) -> float:
+def _equation_3(options: Options, mean: float, weighted: float, weights: float, pull: float, overall: float) -> float:
+    """`pull` is how far the result moves toward the overall mean."""
     if weights > 0:
-        mean = weighted / weights + (mean if reading.centred else 0.0)
-    return min(max(mean, reading.low), reading.high)
+        mean = weighted / weights + (mean if options.centred else 0.0)
+    prediction = min(max(mean, options.low), options.high)
+    return prediction + pull * (overall - prediction)
 
 
 @compiled
-def ranked(matrix: Matrix, reading: Reading, target: int, row: Row) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def similar(matrix: Matrix, options: Options, target: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One item's candidates, nearest first, with their similarities and numbers of co-raters."""
-    count = _similarities(matrix, reading, target, row)
-    _rank(row, count)
-    similarity, co_raters = np.empty(count), np.empty(count, np.int64)
-    for at in range(count):
-        key = row.key[row.candidates[at]]
-        similarity[at], co_raters[at] = _similarity(key), key & 0xFFFFFFFF
-    return row.candidates[:count], similarity, co_raters
+    scratch = _scratch(matrix, options)
+    candidates = _similarities(matrix, options, target, scratch)
+    _nearest_first(candidates, scratch.key)
+    keys = scratch.key[candidates]
+    return candidates, np.array([_similarity(key) for key in keys]), keys & 0xFFFFFFFF
 
 
 @compiled
 def predict(
-    matrix: Matrix,
-    reading: Reading,
-    row: Row,
     targets: np.ndarray,
-    requests: tuple[np.ndarray, np.ndarray],
-    user: np.ndarray,
+    matrix: Matrix,
+    options: Options,
+    requests: tuple[np.ndarray, np.ndarray, np.ndarray],
     ks: np.ndarray,
-    prediction: np.ndarray,
-    found: np.ndarray,
+    answers: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Answer the requests for each target item, for the rising `ks`. `found` counts the neighbours."""
+    """Answer the requests for each target item, for the rising `ks`."""
     start, item, deviation = matrix.by_user
-    request_start, request_rows = requests
-    key, most = row.key, ks[-1]
-    best, best_cell = np.empty(most + 1, np.int64), np.empty(most + 1, np.uint32)
+    request_start, request_rows, user = requests
+    prediction, neighbours, source = answers
+    scratch, most = _scratch(matrix, options), ks[-1]
+    key, best, best_cell = scratch.key, np.empty(most + 1, np.int64), np.empty(most + 1, np.uint32)
     for target in targets:
-        count = _similarities(matrix, reading, target, row)
+        if request_start[target] == request_start[target + 1]:
+            continue
+        raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
+        mean = matrix.mean[target] if raters else matrix.overall
+        pull = options.damping / max(raters + options.damping, 1)
+        candidates = _similarities(matrix, options, target, scratch)
         for request in request_rows[request_start[target] : request_start[target + 1]]:
             u, held, floor = user[request], 0, 0
-            if count and u >= 0:
+            if len(candidates):
                 for cell in range(np.uint64(start[u]), np.uint64(start[u + 1])):
-                    mine = key[item[cell]]
-                    if mine > floor:  # items come in rising order, so a tie keeps the lower id
-                        at = held
-                        while at and best[at - 1] < mine:
-                            best[at], best_cell[at], at = best[at - 1], best_cell[at - 1], at - 1
-                        best[at], best_cell[at], held = mine, cell, min(held + 1, most)
+                    nearness = key[item[cell]]
+                    if nearness > floor:  # items come in rising order, so a tie keeps the lower id
+                        place = held
+                        while place and best[place - 1] < nearness:
+                            best[place], best_cell[place], place = best[place - 1], best_cell[place - 1], place - 1
+                        best[place], best_cell[place], held = nearness, cell, min(held + 1, most)
                         floor = best[most - 1] if held == most else 0
             weighted, weights, used = 0.0, 0.0, 0
-            for slot in range(len(ks)):
-                while used < min(ks[slot], held):
+            for step in range(len(ks)):
+                while used < min(ks[step], held):
                     cell, similarity = best_cell[used], _similarity(best[used])
-                    weighted += similarity * (deviation[cell] + (0 if reading.centred else matrix.mean[item[cell]]))
+                    weighted += similarity * (deviation[cell] + (0 if options.centred else matrix.mean[item[cell]]))
                     weights, used = weights + abs(similarity), used + 1
-                prediction[slot, request] = _equation_3(reading, matrix.mean[target], weighted, weights)
-            found[request] = held
-        _clear(row, count)
+                prediction[step, request] = _equation_3(options, mean, weighted, weights, pull, matrix.overall)
+                neighbours[step, request] = used
+                source[step, request] = NEIGHBOURS if used else ITEM_MEAN if raters else OVERALL_MEAN
+        for j in candidates:
+            key[j] = 0
+
+
+@compiled
+def _insert(items: np.ndarray, scores: np.ndarray, item: int, score: float) -> float:
+    """Put an item in its place in a list, after its equals. Returns the score that the next one has to beat."""
+    place = len(items) - 1
+    while place and scores[place - 1] < score:
+        scores[place], items[place], place = scores[place - 1], items[place - 1], place - 1
+    scores[place], items[place] = score, item
+    return scores[-1]
+
+
+@compiled
+def best_items(
+    scores: np.ndarray, order: np.ndarray, history: tuple[np.ndarray, np.ndarray], users: np.ndarray, n: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's n best unrated items and their scores in billionths. The earlier in `order` wins a tie.
+
+    `scores` has a row for each user, or is one row for all of them, in which case `order` must be best first.
+    """
+    start, rated = history
+    items, best = np.full((len(users), n), -1, np.int32), np.full((len(users), n), -np.inf)
+    seen_by, shared = np.full(scores.shape[1], -1), len(scores) < len(users)
+    for row, u in enumerate(users):
+        seen_by[rated[start[u] : start[u + 1]]] = row
+        own, floor = scores[0 if shared else row], -np.inf
+        for item in order:
+            score = np.rint(np.float64(own[item]) * BILLION)
+            if score > floor and seen_by[item] != row:
+                floor = _insert(items[row], best[row], item, score)
+            elif shared and score <= floor:
+                break
+    return items, best
+
+
+@compiled
+def by_item(start: np.ndarray, item: np.ndarray, deviation: np.ndarray, users: np.ndarray, items: int) -> SparseRows:
+    """The cells of these users by item, with each user renumbered by position in `users`."""
+    item_start = np.zeros(items + 2, np.uint32)
+    for u in users:
+        for cell in range(start[u], start[u + 1]):
+            item_start[item[cell] + 2] += 1
+    for i in range(items):
+        item_start[i + 2] += item_start[i + 1]
+    member, values = np.empty(item_start[-1], np.uint32), np.empty(item_start[-1] if len(deviation) else 0)
+    for position, u in enumerate(users):
+        for cell in range(start[u], start[u + 1]):
+            place = item_start[item[cell] + 1]
+            member[place], item_start[item[cell] + 1] = position, place + 1
+            if len(deviation):
+                values[place] = deviation[cell]
+    return SparseRows(item_start[:-1], member, values)
 
 
 @compiled
 def top(
-    matrix: Matrix,
-    reading: Reading,
-    row: Row,
     targets: np.ndarray,
-    listed: Lists,
-    seen: Lists,
+    matrix: Matrix,
+    options: Options,
+    listed: SparseRows,
+    seen: SparseRows,
     ks: np.ndarray,
-    damping: float,
-    scores: np.ndarray,
-    items: np.ndarray,
-) -> None:
-    """Keep each listed user's best targets in `scores` and `items` (k × user × rank). An earlier target wins a tie.
+    users: int,
+    n: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `best_items` for each k, without the table of scores. An earlier target wins a tie.
 
     `listed` and `seen` hold, by item, the listed users who rated it in this matrix and anywhere in training.
     Each neighbour, nearest first, is handed to its raters, so no user's history is searched or sorted.
     """
-    users, n, most = scores.shape[1], scores.shape[2], ks[-1]
-    sums, snapshots = np.zeros((users + 1, 4)), np.zeros((users, len(ks), 2))
+    items, scores = np.full((len(ks), users, n), -1, np.int32), np.full((len(ks), users, n), -np.inf)
+    scratch, most = _scratch(matrix, options), ks[-1]
+    sums, sums_at_k = np.zeros((users + 1, 4)), np.zeros((users, len(ks), 2))
     wanting, floor = np.empty(users + 1, np.uint32), np.full((users, len(ks)), -np.inf)
-    slot_of = np.zeros(most, np.uint32)
-    for k in ks[:-1]:
-        for held in range(k, most):
-            slot_of[held] += 1
-    unsettled, ceiling = users * len(ks), np.rint(reading.high * BILLION)
+    next_k = np.searchsorted(ks, np.arange(most), side="right").astype(np.uint32)
+    unsettled, ceiling = users * len(ks), np.rint(options.high * BILLION)
     for target in targets:
         if not unsettled:  # every list is full of top marks, which nothing later can displace
             break
-        count = 0
-        for j in row.candidates[: _similarities(matrix, reading, target, row)]:
+        candidates, count = _similarities(matrix, options, target, scratch), 0
+        for j in candidates:
             wanted = listed.start[j] < listed.start[j + 1]  # an item that no listed user rated need not be sorted
-            row.key[j] *= wanted
-            row.candidates[count] = j
+            scratch.key[j] *= wanted
+            candidates[count] = j
             count += wanted
-        _rank(row, count)
-        for j in row.candidates[:count]:
-            similarity, offset = _similarity(row.key[j]), 0.0 if reading.centred else matrix.mean[j]
-            short = np.uint64(0)
+        _nearest_first(candidates[:count], scratch.key)
+        for j in candidates[:count]:
+            similarity, offset = _similarity(scratch.key[j]), 0.0 if options.centred else matrix.mean[j]
+            scratch.key[j], short = 0, np.uint64(0)
             for cell in range(np.uint64(listed.start[j]), np.uint64(listed.start[j + 1])):
                 wanting[short] = cell  # collected without a branch, which would be mispredicted
                 short += np.uint64(sums[listed.member[cell], 2] < most)
             for cell in wanting[:short]:
                 u = listed.member[cell]
-                slot = slot_of[np.uint32(sums[u, 2])]
-                _add_four(sums, u, similarity * (listed.deviation[cell] + offset), abs(similarity), 1.0, 0.0)
-                snapshots[u, slot, 0], snapshots[u, slot, 1] = sums[u, 0], sums[u, 1]
-        _clear(row, count)
+                step = next_k[np.uint32(sums[u, 2])]
+                sums[u, 0] += similarity * (listed.deviation[cell] + offset)
+                sums[u, 1] += abs(similarity)
+                sums[u, 2] += 1.0
+                sums_at_k[u, step, 0], sums_at_k[u, step, 1] = sums[u, 0], sums[u, 1]
         for cell in range(seen.start[target], seen.start[target + 1]):
             sums[seen.member[cell], 3] = 1.0
         raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
-        pull = damping / (raters + damping)
+        mean, pull = matrix.mean[target], options.damping / (raters + options.damping)
         for u in range(users):
-            for slot in range(len(ks) if sums[u, 3] == 0 else 0):
-                full = sums[u, 2] >= ks[slot]
-                weighted, weights = (snapshots[u, slot, 0], snapshots[u, slot, 1]) if full else (sums[u, 0], sums[u, 1])
-                score = _equation_3(reading, matrix.mean[target], weighted, weights)
-                score = np.rint((score + pull * (matrix.overall - score)) * BILLION)
-                if score > floor[u, slot]:
-                    at = n - 1
-                    while at and scores[slot, u, at - 1] < score:
-                        scores[slot, u, at], items[slot, u, at] = (
-                            scores[slot, u, at - 1],
-                            items[slot, u, at - 1],
-                        )
-                        at -= 1
-                    scores[slot, u, at], items[slot, u, at] = score, target
-                    floor[u, slot] = scores[slot, u, n - 1]
-                    unsettled -= floor[u, slot] >= ceiling
+            for step in range(len(ks) if sums[u, 3] == 0 else 0):
+                full = sums[u, 2] >= ks[step]
+                weighted, weights = (sums_at_k[u, step, 0], sums_at_k[u, step, 1]) if full else (sums[u, 0], sums[u, 1])
+                score = np.rint(_equation_3(options, mean, weighted, weights, pull, matrix.overall) * BILLION)
+                if score > floor[u, step]:
+                    floor[u, step] = _insert(items[step, u], scores[step, u], target, score)
+                    unsettled -= floor[u, step] >= ceiling
             sums[u, 0] = sums[u, 1] = sums[u, 2] = sums[u, 3] = 0.0
+    return items, scores

@@ -1,1 +1,1 @@
-"""Recommenders with one interface: fit, predict, recommend. They read no files and draw nothing."""
+"""Recommenders. `base` says what all of them share, and each other file holds one method."""

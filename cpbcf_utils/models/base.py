@@ -1,40 +1,64 @@
-"""What every recommender shares: checked arguments, ids in and out, and result tables."""
+"""What the built-in models share: checked arguments, ids in and out, and result tables.
+
+A model of your own needs none of this. Any object with `fit` and `predict` will do; see `plugin.py`.
+"""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings, checked
 from ..data.labels import positions
-from ..errors import InputError, whole_number, whole_numbers
-from ..selectors.variance import usual_situation
+from ..data.ratings import Ratings, checked, extend_numbering
+from ..errors import InputError, one_or_more, whole_number, whole_numbers
+from ..kernels.neighbours import BILLION, best_items
+from .requests import for_items, known_users, read_requests
 
 
 class Predictions(NamedTuple):
-    """Each array is k × row, or 1 × row where k makes no difference."""
+    """Each array is k × row. A model with no k has one layer."""
 
     prediction: np.ndarray
-    found: np.ndarray  # the neighbours available, which may be more than a small k uses
+    neighbours: np.ndarray
     source: np.ndarray  # a position in the model's `sources`; any but the first is a fallback
+
+    @classmethod
+    def of(cls, prediction: np.ndarray) -> "Predictions":
+        prediction = np.atleast_2d(prediction)
+        return cls(prediction, np.zeros(prediction.shape, np.int32), np.zeros(prediction.shape, np.int8))
+
+
+class Lists(NamedTuple):
+    """Each array is k × request × rank. A short list is padded with the item -1."""
+
+    item: np.ndarray
+    billionths: np.ndarray  # of the score
+
+    @classmethod
+    def empty(cls, *shape: int) -> "Lists":
+        return cls(np.full(shape, -1, np.int32), np.zeros(shape))
 
 
 class Model:
     """A subclass supplies `_fit` and `_predict`, which see users, items and context as positions."""
 
-    sources: pd.CategoricalDtype
-    rates: ClassVar[bool] = True  # whether its predictions are worth scoring
-    ranks: ClassVar[bool] = True  # and its lists
+    sources = pd.CategoricalDtype(["model"])
+    rates = True  # whether its predictions are worth scoring
+    ranks = True  # and its lists
+    situated = False  # whether its answer depends on the situation of the request
+    after_viewing = False
     k: int | None = None
+    _predicts = True  # whether it predicts ratings at all
     _train: Ratings | None = None
+    _cut_from: Ratings | None = None  # for a model fitted on a slice, all the training rows
 
     def fit(self, train: Ratings) -> Self:
         if not len(checked(train)):
             raise InputError("There are no training rows to fit on.")
         self._train = train
-        self._scale = float(train.rating.min()), float(train.rating.max())
         self._fit(train)
         return self
 
@@ -46,112 +70,114 @@ class Model:
 
     def predict(self, test: Ratings, k: int | Iterable[int] | None = None) -> pd.DataFrame:
         """One row per test row, in order. With a list of k, the same for each k in turn, from one pass."""
-        ks = whole_numbers("k", (self.k or 1) if k is None else k)
+        if k is not None and self.k is None:
+            raise InputError(f"{type(self).__name__} has no neighbours to count. Leave out k=.")
+        ks = np.array(whole_numbers("k", (self.k or 1) if k is None else k))
         answers = self._predict(checked(test).aligned_with(self.train), np.sort(ks))
-        slots = np.searchsorted(np.sort(ks), ks)
-        in_order = ks == sorted(ks)
-        prediction, found, source = (
-            part if in_order and len(part) == len(ks) else part.take(slots, axis=0, mode="clip") for part in answers
-        )
-        sizes = np.array(ks, np.int32)[:, None]
-        table = {"k": sizes.repeat(len(test))} if isinstance(k, Iterable) else {}
-        table["prediction"] = prediction.ravel()
-        table["neighbours"] = np.minimum(found, sizes, out=found).ravel()
-        sources = pd.Categorical.from_codes(source.ravel(), dtype=self.sources, validate=False)
-        return pd.DataFrame(table | {"source": sources}, copy=False)
+        layers = slice(None) if (np.diff(ks) > 0).all() else ks.argsort().argsort()
+        prediction, neighbours, source = (part[layers].ravel() for part in answers)
+        table: dict[str, Any] = {"k": ks.astype(np.int32).repeat(len(test))} if isinstance(k, Iterable) else {}
+        sources = pd.Categorical.from_codes(source, dtype=self.sources, validate=False)
+        return pd.DataFrame(table | {"prediction": prediction, "neighbours": neighbours, "source": sources}, copy=False)
 
     def recommend(self, users: Any, n: int = 10, context: dict[str, Any] | None = None) -> pd.DataFrame:
-        """The best n items that each user has not rated. `neighbours` and `raters` show what each rests on.
+        """The best n items that the user has not rated, for a list of users or a DataFrame of requests.
 
-        `context` describes the situation, for the models that use one. Attributes that it leaves out take
-        the user's commonest value.
+        A request has a user and any context columns. `context` gives values that hold for all of them.
         """
-        train, listed = self.train, self._known_users(users)
-        situation = self._situation(listed, context)
-        ks = np.array([self.k or 1])
-        items = self._top(listed, situation, min(whole_number("n", n), len(train.item_ids)), ks)[0]
-        who, rank = np.nonzero(items >= 0)
-        entries = self._requests(listed[who], items[who, rank], situation[:, who])
-        (prediction,), (found,), (source,) = self._predict(entries, ks)
-        table = pd.DataFrame({"user": train.user_ids[entries.user], "rank": rank + 1, "item": train.item_ids[entries.item]})
-        table["prediction"], table["source"] = (
-            prediction,
-            pd.Categorical.from_codes(source, dtype=self.sources),
-        )
-        table["neighbours"], table["raters"] = found, self._raters(entries)
+        from .plugin import honouring_predict
+
+        model, train, as_table = honouring_predict(self), self.train, isinstance(users, pd.DataFrame)
+        asked = users if as_table else known_users(train, one_or_more("users", users))
+        requests, ks = model._requests(asked, context), np.array([self.k or 1])
+        (items,), (billionths,) = model._top(requests, min(whole_number("n", n), len(train.item_ids)), ks)
+        request, rank = np.nonzero(items >= 0)
+        entries = for_items(requests, request, items[request, rank])
+        table: dict[str, Any] = {"request": request} if as_table else {}
+        table |= {"user": entries.user_ids[entries.user], "rank": rank + 1, "item": entries.item_ids[entries.item]}
+        if as_table or not model._predicts:
+            table["score"] = billionths[request, rank] / BILLION
+        if model._predicts and not as_table:
+            (prediction,), (neighbours,), (source,) = model._predict(entries, ks)
+            table |= {"prediction": prediction, "source": pd.Categorical.from_codes(source, dtype=model.sources)}
+            table |= {"neighbours": neighbours, "raters": model._raters(entries)}
         if titles := train.source.titles:
             table["title"] = [titles.get(item, str(item)) for item in table["item"]]
-        return table
+        return pd.DataFrame(table)
+
+    def fold_in(self, ratings: Ratings) -> Self:
+        """A copy that also knows these new users. What it has learned of the items stays as it is."""
+        train, rows = self.train, checked(ratings).aligned_with(self.train)
+        if (known := positions(train.users, rows.users) >= 0).any():
+            raise InputError(f"User {rows.users[known][0]} is not new. To change a known user's ratings, fit again.")
+        if not np.isin(rows.item, train.item).any():
+            raise InputError("None of these items is in the training rows, so the model can learn nothing from them.")
+        return self._with_users(rows)
+
+    def _with_users(self, rows: Ratings) -> Self:
+        model = copy(self)
+        model._train = self.train.followed_by(rows.take(np.isin(rows.item, self.train.item)))
+        model._fold_in(model._train.take(np.arange(len(self.train), len(model._train))))
+        return model
 
     def _fit(self, train: Ratings) -> None:
         raise NotImplementedError
 
-    def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
-        raise NotImplementedError
+    def _predict(self, test: Ratings, ks: np.ndarray, for_ranking: bool = False) -> Predictions:
+        """For the rising `ks`. With `for_ranking`, the prediction is the score that lists are sorted by."""
+        raise InputError(f"{type(self).__name__} only ranks, and predicts no ratings. Use .recommend.")
 
-    def _scores(self, requests: Ratings, ks: np.ndarray) -> np.ndarray:
-        return self._predict(requests, ks).prediction
+    def _fold_in(self, rows: Ratings) -> None:
+        raise InputError(f"{type(self).__name__} cannot take a new user without learning afresh. Fit it again.")
+
+    @property
+    def _whole(self) -> Ratings:
+        """The rows that set the rating scale, and say what a user has already rated."""
+        return self.train if self._cut_from is None else self._cut_from
+
+    def _known(self, rows: Ratings) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's user and item. All new ones share the position after the training rows' last."""
+        return np.minimum(rows.user, len(self.train.user_ids)), np.minimum(rows.item, len(self.train.item_ids))
+
+    def _requests(self, table: pd.DataFrame, context: dict[str, Any] | None) -> Ratings:
+        if context and not self.situated:
+            raise InputError(f"{type(self).__name__} does not use the situation of a request. Leave out context=.")
+        return read_requests(self.train, table, context, self.situated, self.after_viewing)
+
+    def _one_request(self, user: Any, item: Any, context: dict[str, Any] | None = None) -> Ratings:
+        request = self._requests(known_users(self.train, [user]), context)
+        position, item_ids = extend_numbering(self.train.item_ids, pd.Index([item]))
+        return replace(request, item=position, item_ids=item_ids)
+
+    def _with_clipping(self, terms: pd.DataFrame) -> pd.DataFrame:
+        """An explanation gets one more term if its contributions add up to a rating beyond the scale."""
+        total = terms["contribution"].sum()
+        if abs(clipped := np.clip(total, *self._whole.scale) - total) > 1e-9:
+            terms.loc[len(terms), ["term", "contribution"]] = "clipped to the scale", clipped
+        return terms
 
     def _raters(self, entries: Ratings) -> np.ndarray:
         return self.train.raters[entries.item]
 
-    def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
-        """k × user × rank, padded with -1: by score, then by more raters, then by lower id."""
-        train = self.train
-        items = np.argsort(-train.raters, kind="stable")[: np.count_nonzero(train.raters)].astype(np.int32)
-        best = np.full((len(ks), len(users), n), -1, np.int32)
-        pairs, step = np.sort(train.pair), max(1, 500_000 // len(items))
-        for first in range(0, len(users), step):
-            who = np.arange(first, min(first + step, len(users)))
-            codes = situation[:, who].repeat(len(items), axis=1)
-            grid = self._requests(users[who].repeat(len(items)), np.tile(items, len(who)), codes)
-            rated = pairs[np.searchsorted(pairs[:-1], grid.pair)] == grid.pair
-            loss = np.where(rated, np.inf, -self._scores(grid, ks).round(9)).reshape(-1, len(who), len(items))
-            order = np.argsort(loss, kind="stable")[..., :n]
-            best[:, who, : len(items)] = np.where(np.take_along_axis(loss, order, 2) < np.inf, items[order], -1)
-        return best
+    def _by_popularity(self) -> np.ndarray:
+        """The items that can be listed, in the order that breaks ties: more raters first, then the lower id."""
+        return np.argsort(-self.train.raters, kind="stable")[: np.count_nonzero(self.train.raters)]
 
-    def _requests(self, user: np.ndarray, item: np.ndarray, codes: np.ndarray) -> Ratings:
-        """Rows that nobody has rated, so the file's other columns say nothing about them."""
-        source = replace(self.train.source, columns={})
-        unrated = np.full(len(user), np.nan)
-        return replace(self.train, user=user, item=item, given=unrated, codes=codes, source=source, source_rows=None)
+    def _scores(self, requests: Ratings, ks: np.ndarray) -> np.ndarray:
+        """k × request × item, by predicting every item for every request."""
+        (items,) = self.train.raters.nonzero()
+        grid = for_items(requests, np.arange(len(requests)).repeat(len(items)), np.tile(items, len(requests)))
+        scores = np.zeros((len(ks), len(requests), len(self.train.item_ids)))
+        scores[..., items] = self._predict(grid, ks, for_ranking=True).prediction.reshape(len(ks), -1, len(items))
+        return scores
 
-    def _known_users(self, users: Any) -> np.ndarray:
-        ids = list(users) if isinstance(users, Iterable) and not isinstance(users, str) else [users]
-        found = positions(self.train.user_ids, ids)
-        known = np.append(np.bincount(self.train.user, minlength=len(self.train.user_ids)) > 0, False)[found]
-        if not known.all():
-            example = self.train.user_ids[self.train.user[0]]
-            raise InputError(f"Unknown user {ids[known.argmin()]}: the training rows have ids such as {example}.")
-        return pd.unique(found)
-
-    def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
-        if context:
-            raise InputError(f"{type(self).__name__} does not use the situation of a request. Leave out context=.")
-        return np.full((len(self.train.attributes), len(users)), -1, np.int16)
-
-
-class Situated(Model):
-    """A model whose answer depends on the situation in which an item is requested."""
-
-    after_viewing = False
-
-    def _usable(self, ratings: Ratings) -> Ratings:
-        return ratings if self.after_viewing else ratings.before_viewing()
-
-    def _usable_positions(self) -> list[int]:
-        return [self.train.attribute_position(name) for name in self._usable(self.train).context]
-
-    def _situation(self, users: np.ndarray, context: dict[str, Any] | None) -> np.ndarray:
-        codes = usual_situation(self.train)[:, users]
-        for name, value in (context or {}).items():
-            at = self.train.attribute_position(name)
-            attribute = self.train.attributes[at]
-            if at not in self._usable_positions():
-                raise InputError(f"{attribute.name} is known only after viewing, so a request cannot give it.")
-            codes[at] = attribute.position(value)
-            if attribute.position(value) < 0:
-                choices = ", ".join(map(str, attribute.labels))
-                raise InputError(f"{value!r} is not a value of {attribute.name}. Choose from {choices}.")
-        return codes
+    def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
+        order, (users, _) = self._by_popularity(), self._known(requests)
+        lists = Lists.empty(len(ks), len(requests), n)
+        block = max(1, 500_000 // len(self.train.item_ids))
+        for first in range(0, len(requests), block):
+            rows = np.arange(first, min(first + block, len(requests)))
+            for layer, scores in enumerate(self._scores(requests.take(rows), ks)):
+                best = best_items(scores, order, self._whole.history, users[rows], n)
+                lists.item[layer, rows], lists.billionths[layer, rows] = best
+        return lists

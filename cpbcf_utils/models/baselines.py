@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ..data.order import sorted_rows
 from ..data.ratings import Ratings
-from .base import Model, Predictions
-from .matrix import rows_by_pair
+from ..kernels.neighbours import best_items
+from .base import Lists, Model, Predictions
 
 
 class Mean(Model):
@@ -16,36 +17,33 @@ class Mean(Model):
 
     def _fit(self, train: Ratings) -> None:
         self._mean = float(np.sort(train.rating).mean())
-        self._user, self._item = np.zeros(len(train.user_ids) + 1), np.zeros(len(train.item_ids) + 1)
+        self._user_bias, self._item_bias = np.zeros(len(train.user_ids) + 1), np.zeros(len(train.item_ids) + 1)
 
-    def _predict(self, test: Ratings, ks: np.ndarray) -> Predictions:
-        prediction = np.clip(self._mean + self._user[test.user] + self._item[test.item], *self._scale)
-        return Predictions(prediction[None], np.zeros((1, len(test)), np.int32), np.zeros((1, len(test)), np.int8))
+    def _fold_in(self, rows: Ratings) -> None:
+        self._user_bias = np.pad(self._user_bias, (0, len(rows.user_ids) + 1 - len(self._user_bias)))
+
+    def _predict(self, test: Ratings, ks: np.ndarray, for_ranking: bool = False) -> Predictions:
+        user, item = self._known(test)
+        return Predictions.of(np.clip(self._mean + self._user_bias[user] + self._item_bias[item], *self._whole.scale))
 
     def _item_scores(self) -> np.ndarray:
-        return self._item[:-1]
+        return self._mean + self._item_bias
 
-    def _top(self, users: np.ndarray, situation: np.ndarray, n: int, ks: np.ndarray) -> np.ndarray:
+    def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
         """All users share one order of the items; each skips what they have rated."""
-        train = self.train
-        order = np.lexsort((-train.raters, -self._item_scores().round(9)))
-        order = order[train.raters[order] > 0]
-        place = np.zeros(len(train.item_ids), np.int64)
-        place[order] = np.arange(len(order))
-        taken = np.unique(train.user.astype(np.int64) * len(order) + place[train.item])
-        owner, spot = np.divmod(taken, len(order))
-        # A rated item delays entry r of the list if at most r unrated items come before it.
-        free_before = spot - (np.arange(len(taken)) - np.searchsorted(owner, owner))
-        early = free_before < n
-        delays = np.bincount(owner[early] * n + free_before[early], minlength=(len(train.user_ids) + 1) * n)
-        spots = np.arange(n) + delays.reshape(-1, n)[users].cumsum(axis=1)
-        return np.append(order, -1)[np.minimum(spots, len(order))].astype(np.int32)[None]
+        scores, order = self._item_scores(), self._by_popularity()
+        order = order[np.argsort(-scores[order].round(9), kind="stable")]
+        items, billionths = best_items(scores[None], order, self._whole.history, self._known(requests)[0], n)
+        return Lists(items[None], billionths[None])
 
 
 class Popularity(Mean):
     """Lists the items with the most raters. It predicts the training mean, so only its lists are scored."""
 
     ranks, rates = True, False
+
+    def _item_scores(self) -> np.ndarray:
+        return self.train.raters.astype(float)
 
 
 class Bias(Mean):
@@ -55,19 +53,26 @@ class Bias(Mean):
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)
-        order = rows_by_pair(train)
-        user, item, rest = train.user[order], train.item[order], train.rating[order] - self._mean
+        order = sorted_rows(train, context=False)
+        user, item, residual = train.user[order], train.item[order], train.rating[order] - self._mean
         for _ in range(8):
-            self._user = shrunk_means(user, rest - self._item[item], len(self._user))
-            self._item = shrunk_means(item, rest - self._user[user], len(self._item))
+            self._user_bias, self._damping = shrunk_means(user, residual - self._item_bias[item], len(self._user_bias))
+            self._item_bias, _ = shrunk_means(item, residual - self._user_bias[user], len(self._item_bias))
+
+    def _fold_in(self, rows: Ratings) -> None:
+        super()._fold_in(rows)
+        residual, size = rows.rating - self._mean - self._item_bias[rows.item], len(self._user_bias)
+        counts = np.bincount(rows.user, minlength=size)
+        self._user_bias += np.bincount(rows.user, residual, size) / (counts + self._damping)
 
 
-def shrunk_means(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    """Each group's mean, pulled toward zero by noise variance / true variance, both estimated by moments."""
+def shrunk_means(group: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+    """Each group's sum / (count + damping), and the damping: noise variance / true variance, estimated by moments."""
     counts, sums = np.bincount(group, minlength=size), np.bincount(group, values, size)
     groups, between = np.count_nonzero(counts), np.sum(sums**2 / np.maximum(counts, 1))
-    if groups == len(values):  # with no repeat, bias and noise cannot be told apart
-        return np.zeros(size)
-    noise = max(np.sum(values**2) - between, 0) / (len(values) - groups)
-    spread = (between - groups * noise) / len(values)
-    return sums / (counts + max(noise / spread, 1e-9)) if spread > 0 else np.zeros(size)
+    damping = np.inf
+    if groups < len(values):  # with no repeat, bias and noise cannot be told apart
+        noise = max(np.sum(values**2) - between, 0) / (len(values) - groups)
+        if (spread := (between - groups * noise) / len(values)) > 0:
+            damping = max(noise / spread, 1e-9)
+    return sums / (counts + damping), damping

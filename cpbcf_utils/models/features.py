@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data import roles
-from ..data.columns import Column, as_number, label_key, name_key
+from ..data.columns import ITEM_FEATURE, USER_FEATURE, Column
+from ..data.counts import commonest
+from ..data.labels import as_number, label_key, name_key
 from ..data.ratings import Ratings
 
 LISTS = re.compile(r"(genre|actor|category|tag|keyword|author)\d+")  # genre1 and genre2 hold the same labels
@@ -31,23 +32,19 @@ class Feature:
     def levels(self, ratings: Ratings) -> np.ndarray:
         """column × row, with -1 for a value that is missing, new or already in an earlier column."""
         owner = ratings.item if self.of_item else ratings.user
-        present = {name_key(name): name for name in ratings.source.rest}
+        present = {name_key(name): name for name in ratings.source.columns}
         levels = np.full((len(self.columns), len(ratings)), -1, np.int32)
-        for at, name in enumerate(self.columns):
+        for row, name in enumerate(self.columns):
             if name_key(name) in present:
-                levels[at] = self._coded(ratings.column(present[name_key(name)]))
+                levels[row] = self._coded(ratings.column(present[name_key(name)]))
             if self.remembered is not None:
-                levels[at] = np.where(levels[at] < 0, self.remembered[at, owner], levels[at])
-            levels[at, (levels[:at] == levels[at]).any(axis=0)] = -1
+                levels[row] = np.where(levels[row] < 0, self.remembered[row].take(owner, mode="clip"), levels[row])
+            levels[row, (levels[:row] == levels[row]).any(axis=0)] = -1
         return levels
 
     def remember(self, train: Ratings) -> None:
         owner, ids = (train.item, train.item_ids) if self.of_item else (train.user, train.user_ids)
-        remembered = np.full((len(self.columns), len(ids) + 1), -1, np.int32)
-        for row, levels in zip(remembered, self.levels(train)):
-            owners, usual, _ = roles.commonest(owner[levels >= 0], levels[levels >= 0], self.size)
-            row[owners] = usual
-        self.remembered = remembered
+        self.remembered = np.array([commonest(owner, levels, len(ids) + 1) for levels in self.levels(train)])
 
     def _coded(self, column: Column) -> np.ndarray:
         keys = list(map(label_key, column.values.tolist()))
@@ -60,10 +57,9 @@ class Feature:
 def features_of(train: Ratings) -> list[Feature]:
     """A column of many numbers may be an id or a quantity, so it enters both ways and the data decides."""
     families: dict[tuple[str, bool], list[Column]] = {}
-    for name in train.source.rest:
-        if (role := train.source.roles.get(name)) in (roles.USER, roles.ITEM):
-            listed = LISTS.fullmatch(name_key(name))
-            families.setdefault((listed[1] if listed else name, role == roles.ITEM), []).append(train.column(name))
+    for name in train.columns_with_role(USER_FEATURE, ITEM_FEATURE):
+        listed, of_item = LISTS.fullmatch(name_key(name)), train.source.roles[name] == ITEM_FEATURE
+        families.setdefault((listed[1] if listed else name, of_item), []).append(train.column(name))
     features = []
     for (name, of_item), columns in families.items():
         seen = [column.values[np.unique(column.codes[column.codes >= 0])].tolist() for column in columns]

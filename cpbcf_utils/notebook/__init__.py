@@ -1,0 +1,16 @@
+"""What a notebook needs around its subject. One of your own starts with three lines:
+
+from cpbcf_utils.notebook import Report, open_study
+
+study = open_study(data, k=k, seed=seed)  # checks the parameters and loads the data
+report = Report("my_notebook", study, out)  # shows tables and figures, and saves them if `out` names a folder
+"""
+
+from .display import direction, duration, interval, listing, say, show, show_source
+from .formats import wide
+from .parameters import refuse_other_parameters
+from .report import Report
+from .study import Study, open_study
+
+__all__ = ["Report", "Study", "open_study", "refuse_other_parameters"]
+__all__ += ["direction", "duration", "interval", "listing", "say", "show", "show_source", "wide"]

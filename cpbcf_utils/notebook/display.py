@@ -1,5 +1,6 @@
 """Computed sentences, tables and figures as notebook outputs that nbval can compare whole."""
 
+import inspect
 import io
 import warnings
 from base64 import b64encode
@@ -8,10 +9,10 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
+from IPython.display import Code, display
 from matplotlib.figure import Figure
 
-from ..formats import escaped
+from .formats import escaped
 
 
 def say(text: str, lead: str = "") -> None:
@@ -33,11 +34,8 @@ def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
 
     labelled = any(table.index.names) or table.index.dtype.kind != "i"
     cells = table.astype(object).map(cell)
-    cells = (
-        cells.reset_index(names=[name or "" for name in cells.index.names], allow_duplicates=True)
-        if labelled
-        else cells
-    )
+    if labelled:
+        cells = cells.reset_index(names=[name or "" for name in cells.index.names], allow_duplicates=True)
     # Numbers and intervals line up on the right, and words on the left.
     sides = ["left" if column.str.match(r"[^\d+-]").any() else "right" for _, column in cells.astype(str).items()]
 
@@ -50,6 +48,10 @@ def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
     markup = f"{heading}<table>\n<thead>{row('th', cells.columns)}</thead>\n<tbody>\n{body}</tbody></table>"
     plain = cells.to_string(index=False, index_names=False)
     display({"text/html": markup, "text/plain": f"{caption}\n{plain}".strip()}, raw=True)
+
+
+def show_source(*functions: Any) -> None:
+    display(Code("\n\n".join(map(inspect.getsource, functions)), language="python"))
 
 
 def interval(row: Any, sign: str = "+", digits: int = 3) -> str:

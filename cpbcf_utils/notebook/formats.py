@@ -1,13 +1,14 @@
 """The forms that results are written in. Users' text stays text in HTML, beside MathJax, and in a spreadsheet."""
 
 import html
+import re
 from typing import Any
 
 import pandas as pd
 
 RESULT_KEY = ["data", "seed", "notebook", "protocol", "model", "k", "metric"]
 RESULT_COLUMNS = [*RESULT_KEY, "value", "low", "high"]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA = re.compile(r" *(?!-(0|[1-9]\d*)(\.\d+)?\Z)[=+\-@\t\r]")  # a negative number is no formula
 
 
 def escaped(text: Any) -> str:
@@ -19,7 +20,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
 
     def guarded(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     safe = table.rename(columns=guarded)
     for name in safe:

@@ -1,5 +1,6 @@
 """The look of the figures, and the kinds that several notebooks draw."""
 
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,9 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from ..errors import one_of, one_or_more
+
 # Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
 COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}
 COLOURS |= {"Mean": "#555555", "Popularity": "#E69F00"}
+SPARE_COLOURS = ["#56B4E9", "#000000", "#882255", "#999933", "#332288"]
 NEUTRAL = "#667788"
 LINES = {
     "held-out": {"linestyle": "-", "marker": "o"},
@@ -21,7 +25,14 @@ LINES = {
 }
 
 
+def colours(names: Any) -> dict[str, str]:
+    """A colour for each model. Those that the study does not know take the spare ones in turn."""
+    spare = cycle(SPARE_COLOURS)
+    return {name: COLOURS.get(name) or next(spare) for name in dict.fromkeys(names)}
+
+
 def use_style() -> None:
+    plt.rcdefaults()  # a personal matplotlibrc would change the figures
     settings = {"figure.constrained_layout.use": True, "figure.figsize": (8, 3.4), "axes.titlesize": 11}
     # Users' labels may hold a $, which would otherwise start a formula.
     settings |= {"text.parse_math": False, "legend.frameon": False, "grid.color": "#e6e6e6"}
@@ -43,17 +54,22 @@ def short(label: Any, width: int = 32) -> str:
 
 
 def measures_by_k(table: pd.DataFrame, measures: list[str]) -> Figure:
-    """The layout of the paper's Figures 2 and 3, from rows of measure, method, source, k and value.
+    """The layout of the paper's Figures 2 and 3, from a trial's scores.
 
-    A row with no k is a baseline, drawn as a level line.
+    A row with no k is drawn as a level line. A column `source` can mark some rows as the paper's.
     """
+    table = table.rename(columns={"model": "method", "metric": "measure"})
+    table, colour_of = table if "source" in table else table.assign(source="held-out"), colours(table["method"])
+    measures = [
+        one_of("A measure", measure, list(table["measure"].unique())) for measure in one_or_more("measures", measures)
+    ]
     rows = (len(measures) + 1) // 2
     figure, axes = plt.subplots(rows, 2, figsize=(9, 2.7 * rows + 0.8), squeeze=False)
     handles = {}
-    for letter, measure, ax in zip("abcd", measures, axes.flat):
+    for letter, measure, ax in zip("abcdefghijkl", measures, axes.flat):
         shown = table[(table["measure"] == measure) & table["value"].notna()]
         for (method, source), line in shown.groupby(["method", "source"], sort=False):
-            colour = COLOURS[str(method)]
+            colour = colour_of[method]
             if line["k"].isna().all():
                 handles[str(method)] = ax.axhline(line["value"].iloc[0], color=colour, linewidth=1.2, linestyle="-.")
             else:
@@ -65,6 +81,8 @@ def measures_by_k(table: pd.DataFrame, measures: list[str]) -> Figure:
             ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
             ax.set_ylabel(f"{measure} (log scale)")
         ax.set_xticks(sorted(set(table["k"].dropna())))
+    for ax in axes.flat[len(measures) :]:
+        ax.remove()
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=4, handlelength=3)
     return figure
 

@@ -24,7 +24,7 @@ def parts(trial: Trial, paper: pd.Series, fitted: pd.Series, **how: Any) -> pd.D
     family = 1 + len(ENDS) * 6 + len(METHODS) * 6
     levels: Any = trial.scores(**how).set_index(["metric", "model", "k"])
     gains = trial.differences("CPBCF", "IBCF", comparisons=family, **how).set_index(["metric", "k"])
-    control = trial.differences("CPBCF", "random slices", ["MAE"], comparisons=family, **how).iloc[0]
+    control = trial.differences("CPBCF", "random slices", comparisons=family, **how).iloc[0]
     rows = [_part("C2", f"MAE minus that of random slices, k={ENDS[0]}", control, np.nan, np.nan, most=0)]
 
     def gain(claim: str, measure: str, k: int, least: float) -> None:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..data.ratings import Ratings
+from ..models import slow
 
 
 class Predictor(NamedTuple):
@@ -62,21 +64,13 @@ def _means(matrix: np.ndarray, axis: int) -> np.ndarray:
 
 def similarities(matrix: np.ndarray, kind: str) -> np.ndarray:
     """Between the columns."""
-    rated = np.isfinite(matrix).astype(float)
+    if kind in ("Equation 2", "co-raters' means"):
+        return slow.similarities(pd.DataFrame(matrix), "all raters" if kind == "Equation 2" else "co-raters").to_numpy()
     if kind == "empty cells are zeros":
         matrix = np.nan_to_num(matrix)
     deviation = np.nan_to_num(matrix - _means(matrix, axis=int(kind == "centred across, then zeros")))
-    products = deviation.T @ deviation
-    if kind not in ("Equation 2", "co-raters' means"):
-        scale = _divide(np.ones(len(products)), np.sqrt(products.diagonal()))
-        return (products * scale * scale[:, None]).round(9)
-    squares = (deviation**2).T @ rated
-    if kind == "co-raters' means":
-        sums = deviation.T @ rated
-        means = _divide(sums, rated.T @ rated)
-        products, squares = products - sums * means.T, squares - sums * means
-    squares[squares < 1e-9] = 0
-    return _divide(products, np.sqrt(squares * squares.T)).round(9)
+    unit = _divide(deviation, np.linalg.norm(deviation, axis=0))
+    return (unit.T @ unit).round(9)
 
 
 def neighbour_weights(similarity: np.ndarray, itself: str, ties: str, ks: list[int]) -> sparse.csr_matrix:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..data.ratings import Ratings
-from ..models.neighbours import CPBCF
+from ..models.cpbcf import CPBCF
 from .dense import Predictor, predict, rating_matrix
 from .scoring import Scoring, score
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.load import load_ratings
 from ..errors import one_of
-from ..study.display import say
+from ..notebook.display import say
+from ..reading.load import load_ratings
 
 NAN = np.nan
 

@@ -6,14 +6,14 @@ from typing import Any
 import ipywidgets
 from matplotlib.figure import Figure
 
-from ..study.display import png, show_image
-from ..study.notebook import Study
+from ..notebook.display import png, show_image
+from ..notebook.report import Report
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
-def explore(study: Study | None, draw: Callable[..., Figure], alt: str, **controls: Any) -> None:
-    """Redraw `draw(**values)` whenever a control moves. `study` is None for a figure of toy data.
+def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **controls: Any) -> None:
+    """Redraw `draw(**values)` whenever a control moves. `report` is None for a figure of toy data.
 
     A Boolean gives a checkbox, a range a slider, and a list a menu that starts at its first entry.
     """
@@ -22,17 +22,14 @@ def explore(study: Study | None, draw: Callable[..., Figure], alt: str, **contro
 
     def redraw(_: Any = None) -> None:
         figure = draw(**{name: widget.value for name, widget in widgets.items()})
-        picture.value = png(study.labelled(figure) if study else figure)
+        picture.value = png(report.labelled(figure) if report else figure)
 
     redraw()
     for widget in widgets.values():
         widget.observe(redraw, "value")
     box = ipywidgets.VBox([ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"}), picture])
-    show_image(
-        bytes(picture.value),
-        alt,
-        {WIDGET_VIEW: {"version_major": 2, "version_minor": 0, "model_id": box.model_id}},
-    )
+    view = {"version_major": 2, "version_minor": 0, "model_id": box.model_id}
+    show_image(bytes(picture.value), alt, {WIDGET_VIEW: view})
 
 
 def _control(description: str, options: Any) -> Any:

@@ -25,9 +25,9 @@ def calls(table, folder):
     for kind, suffix in ("CSV", "csv"), ("Parquet", "parquet"), ("Excel (at most 100,000 rows)", "xlsx"):
         yield f"load {kind}", lambda suffix=suffix: load_ratings(folder / f"ratings.{suffix}")
     ratings = load_ratings(table)
-    train, test = ratings.take(ratings.pair % 5 > 0), ratings.take(ratings.pair % 5 == 0)
+    train, test = study.split(ratings)
     model, pair = CPBCF().fit(train), {"IBCF": IBCF(), "CPBCF": CPBCF()}
-    user, item = train.users[train.user[0]], train.items[train.item[1]]
+    user, item = train.user_ids[train.user[0]], train.item_ids[train.item[1]]
     yield "select_context", lambda: study.select_context(ratings)
     yield "explain", lambda: model.explain(user, item)
     yield "recommend, one user", lambda: model.recommend([user])

@@ -1,4 +1,4 @@
-"""The in-sample protocols and the paper's dense algorithm."""
+"""The in-sample protocols."""
 
 from itertools import product
 
@@ -6,13 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import random_table
-from literal import Literal
 from sklearn import metrics
 
-from cpbcf_utils import load_ratings
-from cpbcf_utils.cost import dense_run
-from cpbcf_utils.exhibit import dense, scoring, search, slices
-from cpbcf_utils.reading.inputs import paper_numbers
+from cpbcf_utils import IBCF, load_ratings
+from cpbcf_utils.paper import dense, paper_numbers, scoring, search, slices
 
 TABLE = random_table(0, rows=150)
 RATINGS = load_ratings(TABLE)
@@ -20,10 +17,11 @@ MATRIX = dense.rating_matrix(RATINGS)
 FILLED = np.nan_to_num(MATRIX)
 
 
-def test_similarities_equal_pandas_and_the_literal_ones():
-    frame, model = pd.DataFrame(MATRIX), Literal(*[TABLE.to_dict("records")] * 2)
+def test_similarities_equal_the_engines_and_the_libraries():
+    frame, model = pd.DataFrame(MATRIX), IBCF(negative=True).fit(RATINGS)
+    engine = pd.DataFrame({item: model.similar(item).set_index("item")["similarity"] for item in RATINGS.items})
     expected = {
-        "Equation 2": [[model.similarity(i, j)[0] for j in RATINGS.items] for i in RATINGS.items],
+        "Equation 2": engine.reindex(RATINGS.items).fillna(0) + np.diag(frame.nunique() > 1),
         "co-raters' means": frame.corr().fillna(0),
         "empty cells are zeros": frame.fillna(0).corr(),
         "centred, then zeros": metrics.pairwise.cosine_similarity((frame - frame.mean()).fillna(0).T),
@@ -79,11 +77,3 @@ def test_the_protocol_for_other_data_is_the_one_that_the_search_finds(real_file)
     paper = paper_numbers().query("method == 'IBCF'").pivot(index="measure", columns="k", values="value")
     found = search.search(dense.rating_matrix(load_ratings(real_file("LDOS-CoMoDa"))), paper.loc[scoring.MEASURES])
     assert (found.predictor, found.scoring) == (dense.Predictor(), scoring.Scoring())
-
-
-def test_the_dense_algorithm_predicts_what_the_literal_one_does():
-    run, model = dense_run(TABLE, 5, [3]), Literal(*[TABLE.to_dict("records")] * 2)
-    assert run.predictions.clip(1, 5).tolist() == pytest.approx(
-        [model.predict(5, i, 3)[0] for i in run.predictions.index]
-    )
-    assert (run.users, run.items) == MATRIX.shape

@@ -1,0 +1,67 @@
+"""The classic pre-filter, which looks at the situation of the request instead of the user's past."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.ratings import Ratings
+from ..errors import number, whole_number
+from ..selectors import explained_variance
+from .base import Model
+from .cpbcf import CPBCF
+from .ibcf import DEFAULT_K, IBCF
+from .slices import Conditions, SliceModel
+
+
+class RequestFilter(SliceModel):
+    """IBCF on the ratings made in the request's own situation.
+
+    A training row weighs `others` to the power of the attributes on which it differs, so 0 is the exact
+    filter and 1 is IBCF. A weight scales the row's share of the item mean, and its deviation. `attributes`
+    keeps only that many, those most associated with the training ratings. A situation that no training row
+    shares is answered from all of them.
+    """
+
+    fallbacks, similar, situated = CPBCF.fallbacks, CPBCF.similar, True
+
+    def __init__(
+        self,
+        k: int = DEFAULT_K,
+        *,
+        others: float = 0.0,
+        attributes: int | None = None,
+        after_viewing: bool = False,
+        fallback: str = "slice mean",
+        **options: Any,
+    ) -> None:
+        self.others = number("others", others, 0, 1)
+        self.attributes = None if attributes is None else whole_number("attributes", attributes)
+        self.after_viewing, self.fallback = after_viewing, fallback
+        super().__init__(IBCF(k, **options))
+
+    def _fit(self, train: Ratings) -> None:
+        super()._fit(train)
+        explained: pd.Series = explained_variance(train).reset_index(drop=True).iloc[self._usable_attributes()]
+        self._used = explained.round(9).sort_values(ascending=False, kind="stable").index[: self.attributes].tolist()
+
+    def _fold_in(self, rows: Ratings) -> None:
+        if self.others:
+            super()._fold_in(rows)
+
+    def _slices_for(self, requests: Ratings) -> tuple[list[Conditions], np.ndarray]:
+        which = np.zeros(len(requests), np.int64)
+        for position in self._used:
+            which = pd.factorize(which * (len(requests.attributes[position].labels) + 1) + requests.codes[position])[0]
+        situations = requests.codes[self._used][:, np.unique(which, return_index=True)[1]].T.tolist()
+        return [tuple((a, value) for a, value in zip(self._used, values) if value >= 0) for values in situations], which
+
+    def _fit_slice(self, conditions: Conditions) -> Model:
+        if not self.others:
+            return super()._fit_slice(conditions)
+        differing = sum((self.train.codes[attribute] != value).astype(np.uint16) for attribute, value in conditions)
+        weights = (np.float32(self.others) ** np.arange(len(conditions) + 1, dtype=np.float32))[differing]
+        model = copy(self.base)
+        model._cut_from, model._weights = self._whole, weights.clip(min=np.finfo(np.float32).tiny)
+        return model.fit(self.train)

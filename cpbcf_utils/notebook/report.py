@@ -1,0 +1,63 @@
+"""A notebook's tables, figures and scores. They are always shown, and saved only if `out` names a folder."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..data import synthetic
+from .display import png, show, show_image
+from .formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from .parameters import setting_up
+from .plots import use_style
+from .study import Study
+
+
+class Report:
+    def __init__(self, notebook: str, study: Study, out: Any = None) -> None:
+        self.notebook, self.study = notebook, study
+        self.invented = study.path is None  # everything made from the stand-in says so
+        self.out = Path(str(out)).expanduser() if out else None
+        self._results: list[pd.DataFrame] = []
+        use_style()
+        if self.out:
+            with setting_up():
+                self.out.mkdir(parents=True, exist_ok=True)
+
+    def table(self, table: pd.DataFrame, caption: str, name: str | None = None, digits: int = 3) -> None:
+        """Show a table that was made from the data, and save it if it has a name."""
+        show(table, f"{caption} ({synthetic.NAME})" if self.invented else caption, digits)
+        if name:
+            self.save(table, name)
+
+    def figure(self, figure: Figure, name: str, numbers: pd.DataFrame, alt: str) -> None:
+        """Show a figure, and save it beside the numbers that it plots."""
+        image = png(self.labelled(figure))
+        show_image(image, alt)
+        self.save(numbers, name)
+        if self.out:
+            (self.out / f"{name}.png").write_bytes(image)
+
+    def labelled(self, figure: Figure) -> Figure:
+        if self.invented:
+            figure.supxlabel(f"Data: {synthetic.NAME}", x=0.995, ha="right", fontsize=8, color="#555555")
+        return figure
+
+    def save(self, table: pd.DataFrame, name: str) -> None:
+        if self.out:
+            only_counts_rows = not any(table.index.names) and table.index.dtype.kind == "i"
+            flat = table.reset_index(drop=only_counts_rows, allow_duplicates=True)
+            flat = flat.assign(data=synthetic.NAME) if self.invented and "data" not in flat else flat
+            (self.out / f"{name}.csv").write_bytes(to_csv(flat))
+
+    def record(self, scores: pd.DataFrame, protocol: str = "{}") -> None:
+        """Add rows of model, k, metric, value and any low and high to what `cpbcf run` gathers.
+
+        In `protocol`, {} stands for the label that the scores came with, such as "held-out".
+        """
+        label = protocol.replace("{}", scores.attrs.get("protocol", "test file" if self.study.test else "held-out"), 1)
+        labelled = scores.assign(data=self.study.name, seed=self.study.seed, notebook=self.notebook, protocol=label)
+        self._results.append(labelled.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"}))
+        results = pd.concat(self._results, ignore_index=True).drop_duplicates(RESULT_KEY, keep="last")
+        self.save(results, f"{self.notebook.partition('_')[0]}_results")
