@@ -5,10 +5,15 @@ import pytest
 from helpers import random_table
 
 from cpbcf_utils import InputError, load_ratings, stand_in
-from cpbcf_utils.batch.command import main
-from cpbcf_utils.reading import files
+from cpbcf_utils.batch.command import main, parser
+from cpbcf_utils.batch.plan import plan
+from cpbcf_utils.reading import files, text
+from cpbcf_utils.reading.locations import choose_data
 
 GOOD = random_table(0, rows=60)
+WORDS = (
+    GOOD.iloc[:, :3].assign(place=["home", "out"] * 30, company=["alone", "partner", "kids"] * 20).to_csv(index=False)
+)
 
 
 def with_cell(column, value, table=GOOD):
@@ -46,7 +51,16 @@ CASES = {
     "no context": (GOOD.iloc[:, :3].assign(site="a").to_csv(index=False), "no context", "one value", "--context"),
     "too few rows": (GOOD[:6].to_csv(index=False), "too few rows"),
     "equal ratings": (GOOD.assign(rating=3).to_csv(index=False), "'rating' are all equal"),
-    "play counts": (with_cell("rating", 9000, random_table(0, rows=300)), "0.3%", "--relevant"),
+    "few relevant": (GOOD.loc[[*GOOD.index] * 5].assign(rating=[1, 2] * 149 + [3, 5]).to_csv(), "0.3%", "--relevant"),
+    "stray code": (with_cell("rating", 99), "row 5, column 'rating': '99'", "from 1 to 5", "--relevant"),
+    "negative code": (with_cell("rating", -9), "row 5, column 'rating': '-9'"),
+    "frequent code": (GOOD.replace({"rating": {3: 99}}).to_csv(), "'99' lies far"),
+    "lost cell": (WORDS + "1,2,4,partner\n", "row 62, column 'place': 'partner'", "too few cells"),
+    "two lost cells": (WORDS + "1,2,4,partner\n1,3,4,partner\n", "row 62", "too few cells"),
+    "cut off": (WORDS + "1,2,4,ho", "row 62, column 'place': 'ho'", "too few cells"),
+    "cut off in the last cell": (WORDS + "1,2,4,home,par", "row 62, column 'company': 'par'", "cut off"),
+    "broken JSON": ('{"user": 1, "item": 1, "rating": 1}\n{"user": 1, "it', "row 2", "JSON"),
+    "unknown form of date": (dated(["2024-01-13 10:00 EST", "2024-01-14 10:00 EST"]), "not a date in a known form"),
     "empty": ("", "empty"),
     "blank": ("\n \n", "empty"),
     "header only": ("user,item,rating,mood\n", "empty"),
@@ -107,10 +121,15 @@ def test_bad_files(tmp_path, refusal, case):
         ("--data good.csv stand-in --test good.csv", "one --data file only"),
         ("--data good.csv --context mod", "no context column 'mod'"),
         ("--data good.csv --user-column who", "no user column 'who'"),
-        ("--data good.csv --timezone Mars", "timezone 'Mars' is unknown"),
+        ("--data good.csv --timezone Mars", "--timezone 'Mars' is unknown"),
         ("--data good.csv --encoding klingon", "encoding 'klingon' is unknown"),
         ("--data good.csv --relevant nan", "relevant must be a number"),
-        ("--data stand-in --context mood", "no data file"),
+        ("--data stand-in --context mood", "--context: there is no data file"),
+        ("--data good.csv --sheet Jan", "--sheet does not apply to a text file"),
+        ("--data good.csv --timezone UTC", "--timezone has no effect"),
+        ("--data good.csv --user-column 9", "no user column '9'"),
+        ("--data good.csv --user-column 1 --item-column 1", "named twice"),
+        ("--data broken.xlsx --encoding cp1252", "--encoding does not apply to a workbook"),
         ("--data broken.xlsx", "broken.xlsx: it cannot be read"),
         ("--data broken.parquet", "broken.parquet: it cannot be read"),
     ],
@@ -140,3 +159,46 @@ def test_size_limits(tmp_path, monkeypatch):
 def test_a_frames_rows_are_named_by_its_index():
     with pytest.raises(InputError, match="row b, column 'rating'"):
         load_ratings(pd.DataFrame({"user": 1, "item": 1, "rating": [1, None]}, ["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"like": stand_in(), "context": "mood"}, "`context` does not apply"),
+        ({"like": stand_in(), "timezone": "UTC"}, "`timezone` does not apply"),
+        ({"like": GOOD}, "Expected ratings"),
+        ({"encoding": "cp1252"}, "`encoding` does not apply to a DataFrame"),
+        ({"sheet": "Jan"}, "`sheet` does not apply to a DataFrame"),
+        ({"relevant": True}, "`relevant` must be a number"),
+        ({"user_column": "who"}, "as `user_column`"),
+        ({"context": "rating"}, "Choose from 'time', 'place', 'mood'"),
+    ],
+)
+def test_an_argument_that_cannot_take_effect_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        load_ratings(GOOD, **options)
+
+
+def test_markers_may_be_typed_as_one_list(tmp_path):
+    (tmp_path / "a.csv").write_text(with_cell("mood", "?"), encoding="utf-8")
+    given = parser().parse_args(["run", "--data", str(tmp_path / "a.csv"), "--only", "1", "--missing", "?,unknown"])
+    assert plan(given)[0].parameters["missing"] == ["?", "unknown"]
+
+
+@pytest.mark.parametrize("read", [load_ratings, choose_data])
+def test_a_missing_file_names_the_folder_searched(tmp_path, monkeypatch, read):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError) as refused:
+        read("absent.csv")
+    assert f"in the folder {tmp_path}." in str(refused.value)
+
+
+@pytest.mark.parametrize("in_chunks", [False, True])
+def test_a_long_row_is_refused_where_the_parser_starts_a_chunk(tmp_path, monkeypatch, in_chunks):
+    if in_chunks:
+        monkeypatch.setattr(text, "ONE_CHUNK", 0)
+    (tmp_path / "a.csv").write_text(
+        "user,item,rating,mood\n" + "1,2,3,a\n" * 131_071 + "1,2,3,a,b,c\n", encoding="utf-8"
+    )
+    with pytest.raises(InputError, match="row 131073 has"):
+        load_ratings(tmp_path / "a.csv")

@@ -1,15 +1,15 @@
 """Files as people have them give the right ratings."""
 
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
+from tables import load, rows_of, with_columns
 
-from cpbcf_utils import CPBCF, load_ratings, select_context, stand_in
+from cpbcf_utils import CPBCF, InputError, load_ratings, select_context, stand_in
 from cpbcf_utils.data import comoda
-from cpbcf_utils.reading.inputs import describe
-from cpbcf_utils.reading.locations import choose_data, other_data_sets
 
 CLEAN = """user,item,rating,time,place
 007,b,4.5,Evening,home
@@ -53,24 +53,15 @@ SAVED = {
     "pandas index": TABLE.to_csv(),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing cells dropped": CLEAN.replace("Evening,\n", "Evening"),
+    "spaces": CLEAN.replace(",", "   "),
+    "spaces under a title": "Ratings of the spring\n" + CLEAN.replace(",", " "),
+    "double colons": CLEAN.replace(",", "::"),
+    "JSON Lines": TABLE.to_json(orient="records", lines=True),
+    "JSON": TABLE.to_json(orient="records", indent=2),
+    "a long review": CLEAN.replace("place", "place,review").replace("Evening,home", "Evening,home," + "so " * 500_000),
     "loose": LOOSE,
     "binary": BINARY,
 }
-
-
-def load(tmp_path, text, name="ratings.csv", **options):
-    (tmp_path / name).write_bytes(text.encode(options.get("encoding", "utf-8")))
-    return load_ratings(tmp_path / name, **options)
-
-
-def rows_of(ratings):
-    frame = ratings.frame[["user", "item", "rating", *ratings.context]].astype(object)
-    return [[None if pd.isna(x) else x.lower() if isinstance(x, str) else x for x in row] for row in frame.to_numpy()]
-
-
-def with_columns(rows=40, **columns):
-    table = pd.DataFrame({"user": np.arange(rows) % 5, "item": np.arange(rows) % 7, "rating": np.arange(rows) % 4 + 2})
-    return table.assign(**columns)
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -82,7 +73,6 @@ def test_workbooks_parquet_and_frames(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
         pd.DataFrame({"About": ["A survey"]}).to_excel(workbook, sheet_name="cover")
         TABLE.to_excel(workbook, sheet_name="data", startrow=2, startcol=1)
-        TABLE[:1].to_excel(workbook, sheet_name="more")
     TABLE.to_parquet(tmp_path / "a.parquet")
     TABLE.set_index(["user", "item"]).to_parquet(tmp_path / "b.parquet")
     for data in *(tmp_path / name for name in ("a.xlsx", "a.parquet", "b.parquet")), TABLE, TABLE.convert_dtypes():
@@ -158,65 +148,6 @@ def test_look_alike_labels_match_and_grouped_numbers_are_numbers():
         assert load_ratings(with_columns(price=written * 20)).attributes[0].labels == (980, 1250.5)
 
 
-def test_roles():
-    rng, steps = np.random.default_rng(0), np.arange(400)
-    table = with_columns(400, age=steps % 5 + 20, genre=steps % 7 % 3, mood=rng.integers(1, 4, 400), one="x")
-    table = table.assign(rare=np.where(steps < 3, steps, np.nan), review=[f"r{n}" for n in steps], ref=steps * 3)
-    table = table.assign(day=pd.date_range("2020-01-01", periods=400), heat=rng.normal(size=400))
-    table.loc[5, "age"] = 900
-    ratings = load_ratings(table)
-    assert ratings.source.roles == {
-        "age": "describes the user",
-        "genre": "describes the item",
-        "mood": "context",
-        "one": "left out: one value",
-        "rare": "left out: known in under 1% of the rows",
-        "review": "left out: over 100 values",
-        "ref": "left out: over 100 values",
-        "day": "date",
-        "heat": "context",
-    }
-    assert np.bincount(ratings.codes[1]).tolist() == [100] * 4
-    assert "Left out: over 100 values: review, ref." in describe(ratings)
-    assert set(ratings.frame) == set(table)
-
-
-MOMENTS = pd.to_datetime(["2024-01-13 05:59", "2024-04-15 06:00", "2024-07-16 17:59", "2024-10-20 18:00"])
-SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
-
-
-@pytest.mark.parametrize(
-    "written",
-    [
-        MOMENTS,
-        MOMENTS.tz_localize("Asia/Tokyo"),
-        SECONDS,
-        [25569 + second / 86400 for second in SECONDS],
-        [1000 * second for second in SECONDS],
-        *(MOMENTS.strftime(form) for form in ("%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
-        *(MOMENTS.strftime(form) for form in ("%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%m/%d/%y %H:%M")),
-    ],
-)
-def test_dates_give_three_attributes(written):
-    train = load_ratings(with_columns(4, timestamp=written))
-    expected = [
-        ["night", "weekend", "winter"],
-        ["morning", "working day", "spring"],
-        ["afternoon", "working day", "summer"],
-        ["evening", "weekend", "autumn"],
-    ]
-    assert [row[3:] for row in rows_of(train)] == expected
-    assert rows_of(load_ratings(with_columns(4, timestamp=written)[2:], like=train)) == rows_of(train)[2:]
-
-
-def test_time_zones_and_the_training_files_day_order():
-    ratings = load_ratings(with_columns(4, timestamp=SECONDS), timezone="Asia/Tokyo")
-    assert ratings.frame["time of day"].tolist() == ["afternoon", "afternoon", "night", "night"]
-    train = load_ratings(with_columns(4, date=MOMENTS.strftime("%d/%m/%Y")))
-    assert train.context == ["day type", "season"]
-    assert load_ratings(with_columns(1, date="01/07/2024"), like=train).frame["season"][0] == "summer"
-
-
 @pytest.mark.parametrize(
     ("scale", "relevant"), [([1, 5], 4), ([0, 5], 4), ([0.5, 5], 4), ([0, 10], 7.5), ([1, 4], 3.25), ([-1, 1], 0.5)]
 )
@@ -264,22 +195,79 @@ def test_titles_beside_the_data_or_in_it(tmp_path):
     assert len(entries) and (entries["title"] == "Film " + entries["item"].astype(str)).all()
 
 
-def test_which_data_is_used(tmp_path, monkeypatch):
-    (tmp_path / "project/data/Movie_DePaulMovie").mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.delenv("CPBCF_DATA", raising=False)
-    assert choose_data(None) is None
-    for name in "data/LDOS-CoMoDa.xls", "data/Movie_DePaulMovie/ratings.txt", "data/lists.csv", "a.csv", "b.csv":
-        (tmp_path / "project" / name).touch()
-    assert choose_data(None).name == "LDOS-CoMoDa.xls"
-    assert list(other_data_sets(None)) == ["LDOS-CoMoDa", "DePaulMovie"]
-    monkeypatch.setenv("CPBCF_DATA", "a.csv")
-    assert (choose_data(None).name, choose_data("b.csv").name, choose_data("stand-in")) == ("a.csv", "b.csv", None)
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.csv.xz", "a.zip"])
+def test_compressed_files(tmp_path, name):
+    TABLE.to_csv(tmp_path / name, index=False)
+    assert rows_of(load_ratings(tmp_path / name)) == ROWS
 
 
-@pytest.mark.parametrize(
-    ("name", "rows", "context"), [("DePaulMovie", 5043, 3), ("STS", 2534, 14), ("TripAdvisor", 14175, 1)]
-)
-def test_the_other_real_data_sets(real_file, name, rows, context):
-    ratings = load_ratings(real_file(name))
-    assert (len(ratings), len(ratings.context)) == (rows, context)
+def test_an_archive_must_hold_one_table(tmp_path):
+    TABLE.to_excel(tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "a.xlsx", "survey/a.xlsx")
+        for name in "survey/README.txt", "__MACOSX/survey/._a.xlsx":
+            archive.writestr(name, "about")
+    assert rows_of(load_ratings(tmp_path / "a.zip")) == ROWS
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(InputError, match="holds survey/a.xlsx, b.csv. Unpack it"):
+        load_ratings(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " ", "::"])
+@pytest.mark.parametrize("position", [int, str])
+def test_columns_by_position_in_a_file_with_no_header(tmp_path, separator, position):
+    text = "10,1,5,business,x\n11,2,3,leisure,y\n".replace(",", separator)
+    with pytest.raises(InputError, match="no header.*`user_column`"):
+        load(tmp_path, text)
+    positions = dict(zip(["item_column", "user_column", "rating_column", "context"], map(position, [1, 2, 3, 4])))
+    train = load(tmp_path, text, **positions)
+    assert rows_of(train) == [[1, 10, 5, "business"], [2, 11, 3, "leisure"]]
+    assert rows_of(load(tmp_path, text, like=train)) == rows_of(train)
+    with pytest.raises(InputError, match="no header to match"):
+        load(tmp_path, text, like=load(tmp_path, CLEAN, "train.csv"), user_column=2, item_column=1, rating_column=3)
+
+
+def test_a_label_that_is_a_usual_column_name_does_not_make_a_header(tmp_path):
+    text = "guest,stay,verdict,trip,kind\n1,10,5,business,member\n2,11,3,leisure,new\n"
+    with pytest.raises(InputError, match="no user column among 'guest', 'stay'"):
+        load(tmp_path, text)
+    ratings = load(tmp_path, text, user_column=1, item_column=2, rating_column=3)
+    assert (len(ratings), ratings.context, ratings.source.options["rating_column"]) == (2, ["trip", "kind"], "verdict")
+
+
+def test_sheets(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as workbook:
+        TABLE[:1].to_excel(workbook, sheet_name="old")
+        TABLE[:2].to_excel(workbook, sheet_name="Jan", index=False)
+        workbook.book.active, workbook.sheets["old"].sheet_state = 1, "hidden"
+    assert rows_of(load_ratings(path)) == ROWS[:2]
+    assert len(load_ratings(path, sheet="old")) == 1
+    with pd.ExcelWriter(path, mode="a") as workbook:
+        TABLE.iloc[2:, ::-1].rename(columns=str.upper).to_excel(workbook, sheet_name="2024", index=False)
+    with pytest.raises(InputError, match="sheet 'Jan' or '2024'. Give one as `sheet`, or all"):
+        load_ratings(path)
+    with pytest.raises(InputError, match="no `sheet` 'Mar'. Choose from old, Jan, 2024, or all"):
+        load_ratings(path, sheet="Mar")
+    assert rows_of(whole := load_ratings(path, sheet="all")) == ROWS == rows_of(load_ratings(path, like=whole))
+    assert load_ratings(path, sheet=2024).rating.tolist() == [2, 5]
+    with pytest.raises(InputError, match="row 2 of sheet 'Jan', column 'time'"):
+        load_ratings(path, sheet="all", rating_column="time")
+
+
+def test_rows_that_omit_their_last_empty_cells_are_ordinary(tmp_path):
+    table = with_columns(company=["alone", "friends"] * 20, whom=["", "Ann"] * 20, note="")
+    table.loc[0, "user"], table.loc[39, "note"] = 77, "late"
+    text = "\n".join(line.rstrip(",") for line in table.to_csv(index=False).splitlines())
+    assert rows_of(load(tmp_path, text)) == rows_of(load_ratings(table))
+
+
+def test_far_ratings_that_are_no_stray_codes():
+    for rating, options in ([8, 9, 10] * 13 + [1], {}), ([1, 2, 3] * 13 + [40], {"relevant": 2}):
+        assert load_ratings(with_columns(rating=rating), **options).rating.tolist() == rating
+
+
+def test_a_file_can_be_read_like_ratings_that_came_from_no_file(tmp_path):
+    train = stand_in()
+    test = load(tmp_path, train.frame[:50].to_csv(index=False), like=train)
+    assert rows_of(test) == rows_of(train)[:50]

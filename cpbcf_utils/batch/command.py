@@ -61,11 +61,12 @@ def parser() -> argparse.ArgumentParser:
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the notebooks to this Dask cluster")
     reading = run.add_argument_group("reading the data")
     for role in "user", "item", "rating":
-        reading.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role} column, if its name is unusual")
+        reading.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role} column, by name or position from 1")
     several(reading, "--context", "NAME", "the context columns (default: decided from the data)")
     several(reading, "--missing", "TEXT", "more markers of missing context, besides empty, NA and NULL")
     reading.add_argument("--timezone", metavar="ZONE", help="for timestamps, such as Europe/Paris (default: UTC)")
     reading.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1252 (default: UTF-8)")
+    reading.add_argument("--sheet", metavar="NAME", help="of a workbook, or all (default: the one with ratings)")
     reading.add_argument("--relevant", type=float, metavar="RATING", help="the lowest rating that counts as liked")
     reading.add_argument("--test", metavar="FILE", help="score on this file, not on folds")
     init = commands.add_parser("init", help="copy the notebooks to a folder, to work on", allow_abbrev=False)

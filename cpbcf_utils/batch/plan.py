@@ -23,8 +23,8 @@ def plan(given: Namespace) -> list[Task]:
     if given.test and len(paths) > 1:
         raise InputError("--test goes with one --data file only. Run each pair of files as a batch of its own.")
     options = {name: value for name in READING_OPTIONS if (value := getattr(given, name)) is not None}
-    if given.context:
-        options["context"] = [name for names in given.context for name in names.split(",") if name]
+    for listed in options.keys() & {"context", "missing"}:
+        options[listed] = [name for names in options[listed] for name in names.split(",") if name]
     chosen = {name: clean_notebook(path) for name, path in notebooks().items() if name in (given.only or [name])}
     ks, seeds = sorted(set(given.k or [])), list(dict.fromkeys(given.seed or [0]))
     environment = {"package": package_digest(), "versions": versions()}

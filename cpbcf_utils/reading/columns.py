@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.columns import Column
-from ..data.labels import NUMBER, as_number, as_text, label_key, name_key
+from ..data.labels import NUMBER, as_number, as_text, label_key
 from ..errors import InputError
 
 PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
@@ -34,26 +34,34 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
             offsets = np.subtract(numbers, low, dtype=np.intp)
             present = np.bincount(offsets) > 0
             return (present.cumsum(dtype=np.int32) - 1).take(offsets), np.flatnonzero(present) + low
-    sortable = cells.dtype.kind in "iuf" or isinstance(cells.dtype, pd.CategoricalDtype)
+    sortable = cells.dtype.kind in "iufM" or isinstance(cells.dtype, pd.CategoricalDtype)
     try:
         codes, values = pd.factorize(cells, sort=sortable)
     except (TypeError, NotImplementedError):  # lists and dictionaries, as Parquet can hold
         codes, values = pd.factorize(cells.map(str, na_action="ignore"))
-    return codes.astype(np.int32), np.asarray(values, dtype=None if values.dtype.kind in "iuf" else object)
+    kind = {"i": None, "u": None, "f": None, "M": "datetime64[us]"}.get(values.dtype.kind, object)
+    return codes.astype(np.int32), np.asarray(values, dtype=kind)
+
+
+def is_blank(cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind in "iufbM":
+        return cells.isna().to_numpy()
+    codes, values = distinct(cells)
+    return np.array([not as_text(value) for value in values] + [True])[codes]
 
 
 def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Column:
     """Numbers if every known cell is one, else words in case-folded alphabetical order."""
     column = Column(name, *distinct(cells))
     markers = MISSING.union(map(label_key, missing))
-    if column.values.dtype.kind == "i" and markers == MISSING and cells.dtype != "category":
+    if cells.dtype.kind == "M" or (cells.dtype.kind == "i" and markers == MISSING):
         return column
     if column.values.dtype.kind in "iuf":
         numbers = column.values.astype(float)
         numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = np.nan
         return _numbers(column, numbers)
     texts = [as_text(value) for value in column.values]
-    keys = [None if key in markers else key for key in map(label_key, _ungrouped(texts))]
+    keys = [None if key in markers else key for key in map(label_key, ungrouped(texts))]
     parsed = [np.nan if key is None else as_number(key) for key in keys]
     if None not in parsed:
         return _numbers(column, np.array(parsed, float))
@@ -61,13 +69,13 @@ def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Col
     uses = np.bincount(column.codes + 1, minlength=len(texts) + 1)[1:].tolist()
     spelling = {key: text for _, text, key in sorted(zip(uses, texts, keys), key=lambda use: use[:2])}
     known = [key for key in dict.fromkeys(keys) if key is not None]
-    position = {key: at for at, key in enumerate(known if ordered else sorted(known))}
+    position = {key: number for number, key in enumerate(known if ordered else sorted(known))}
     words = np.array([spelling[key] for key in position], object)
     new_positions = [-1 if key is None else position[key] for key in keys]
     return column.renumbered(new_positions, words)._replace(ordered=ordered)
 
 
-def _ungrouped(texts: list[str]) -> list[str]:
+def ungrouped(texts: list[str]) -> list[str]:
     """Drop thousands separators, if some value such as 1,234.5 or 1.234.567 shows which mark they are."""
     telling = next((text for text in texts if GROUPED.fullmatch(text) and not NUMBER.fullmatch(text)), None)
     if telling is None:
@@ -98,23 +106,14 @@ def refuse_unclear_text(cells: pd.Series) -> None:
     if cells.dtype.kind in "iufbM":
         return
     codes, values = distinct(cells)
-    texts = _ungrouped([as_text(value) for value in values])
-    if broken := [at for at, text in enumerate(texts) if "\n" in text or "\r" in text]:
+    texts = ungrouped([as_text(value) for value in values])
+    if broken := [code for code, text in enumerate(texts) if "\n" in text or "\r" in text]:
         remedy = "Close the quotation mark, or remove the line break."
         raise cell_error(cells, np.isin(codes, broken), "runs over several lines", remedy)
-    commas = [at for at, text in enumerate(texts) if "," in text]
-    if commas and all(THOUSANDS_OR_DECIMAL.fullmatch(texts[at]) for at in commas):
+    commas = [code for code, text in enumerate(texts) if "," in text]
+    if commas and all(THOUSANDS_OR_DECIMAL.fullmatch(texts[code]) for code in commas):
         cause = "could have a decimal comma or a thousands separator"
         raise cell_error(cells, np.isin(codes, commas), cause, "Use a decimal point and no separator.")
-
-
-def refuse_total_row(main: dict[str, pd.Series], rating: np.ndarray) -> None:
-    """A spreadsheet's last row of totals would pass for one more user, with a huge rating."""
-    for cells in main["user"], main["item"]:
-        named = name_key(cells.iloc[-1]).rstrip(":") in ("total", "totals", "grandtotal", "sum", "average", "mean")
-        if named and rating[-1] not in rating[:-1]:
-            last = np.arange(len(rating)) == len(rating) - 1
-            raise cell_error(cells, last, "looks like a row of totals", "Delete the row.")
 
 
 def read_ids(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -135,15 +134,3 @@ def read_ids(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if column.codes.min() < 0:
         raise cell_error(cells, column.codes < 0, "is a missing id", "Fill it in, or delete the row.")
     return column.codes, pd.Index(column.values)
-
-
-def read_rating(cells: pd.Series) -> np.ndarray:
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufb":
-        ratings = cells.to_numpy(float, copy=True)
-    else:
-        refuse_unclear_text(cells)
-        codes, values = distinct(cells)
-        ratings = np.array([*map(as_number, _ungrouped(list(map(as_text, values)))), None], float)[codes]
-    if not (usable := np.abs(ratings) < 1e100).all():
-        raise cell_error(cells, ~usable, "is not a number", "Give the rating as a number, or delete the row.")
-    return ratings

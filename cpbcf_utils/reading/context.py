@@ -1,166 +1,115 @@
-"""Turn the columns beside user, item and rating into coded context attributes."""
+"""Choose the context among the columns beside user, item and rating, and code it."""
 
-import re
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..data import comoda
-from ..data.columns import Attribute
+from ..data.columns import CONTEXT, DATE, Attribute, Column
+from ..data.labels import name_key
 from ..errors import InputError
-from . import dates, roles
-from .columns import (
-    LIKELY_MISSING,
-    Column,
-    as_number,
-    cell_error,
-    label_key,
-    name_key,
-    read_column,
-    refuse_unclear_text,
-    without_minus_one,
-)
+from .attributes import MAX_UNBINNED, code_afresh, code_by_codebook, code_like, refuse_unclear_labels
+from .columns import without_minus_one
+from .dates import date_column, date_parts, is_clock, is_date, read_dates
+from .roles import TIME_OF_DATE
 
 Coded = list[tuple[Attribute, np.ndarray]]
-MAX_LABELS = 10_000
-ACCOUNTANTS_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-")
-COMODA_ROLES = dict.fromkeys(comoda.USER_COLUMNS, roles.USER) | dict.fromkeys(comoda.ITEM_COLUMNS, roles.ITEM)
-COMODA_NAMES = {name_key(name): name for name in comoda.COLUMNS[3:]}
+CODEBOOK = {attribute.name: attribute for attribute in comoda.CODEBOOK}
 
 
-def has_comoda_columns(names: Any) -> bool:
-    return {name_key(attribute.name) for attribute in comoda.CODEBOOK} <= set(map(name_key, names))
+def has_comoda_columns(names: Iterable[Any]) -> bool:
+    return set(map(name_key, CODEBOOK)) <= set(map(name_key, names))
 
 
-def find_context(
-    columns: dict[str, pd.Series], user: np.ndarray, item: np.ndarray, options: dict[str, Any]
-) -> tuple[Coded, dict[str, str]]:
-    """The coded attributes of a training file in column order, and the role of every column."""
-    codebook = {entry.name: entry for entry in comoda.CODEBOOK} if has_comoda_columns(columns) else {}
-    known = COMODA_ROLES | dict.fromkeys(codebook, roles.CONTEXT) if codebook else {}
-    read = {
-        name: without_minus_one(read_column(name, cells, options["missing"]))
-        for name, cells in columns.items()
-        if name not in known or known[name] == roles.CONTEXT or options["context"]
-    }
-    role = {name: known.get(name) or roles.role_of(read[name], user, item) for name in columns}
-    if options["context"] is not None:
-        chosen = [_named(name, columns) for name in options["context"]]
-    else:
-        chosen = list(codebook) or [name for name in role if role[name] == roles.CONTEXT]
-        chosen = chosen or [name for name in role if role[name] == roles.DATE][:1]
-    coded: Coded = []
-    for name, cells in columns.items():
-        if name not in chosen:
-            role[name] = "left out: not named as context" if role[name] == roles.CONTEXT else role[name]
-        elif name in codebook:
-            role[name] = roles.CONTEXT
-            coded.append((codebook[name], _by_codebook(codebook[name], read[name], cells)))
-        elif dates.is_date(read[name]):
-            role[name] = roles.DATE
-            parts, date_format = dates.date_parts(read[name], cells, options["timezone"])
-            options["date_formats"][name] = date_format
-            for part in parts.values():
-                if len(np.unique(part.codes[part.codes >= 0])) > 1:
-                    taken = name_key(part.name) in map(name_key, [*columns, *(entry.name for entry, _ in coded)])
-                    attribute, codes = _code(part._replace(name=f"{name} {part.name}") if taken else part)
-                    coded.append((replace(attribute, date_column=name), codes))
-        else:
-            role[name] = roles.CONTEXT
-            _refuse_unclear(read[name], cells)
-            coded.append(_code(read[name]))
-    return coded, role
+@dataclass
+class OtherColumns:
+    """A file's columns beside user, item and rating. The unconverted `cells` serve to name a row in a message."""
 
+    cells: dict[str, pd.Series]
+    columns: dict[str, Column]
+    roles: dict[str, str]
+    options: dict[str, Any]
+    dates: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-def context_like(attributes: tuple[Attribute, ...], columns: dict[str, pd.Series], options: dict[str, Any]) -> Coded:
-    """A test file's context in the training file's codes. A label that is new there gets the next code."""
-    coded = []
-    for attribute in attributes:
-        # A frame of rows that were already loaded has the derived column itself.
-        name = attribute.name if attribute.name in columns else attribute.date_column or attribute.name
-        if name not in columns:
-            coded.append((attribute, np.array(-1)))
-            continue
-        column = read_column(name, columns[name], options["missing"])
-        if name == attribute.date_column and len(column.values):
-            form = options["date_formats"][name]
-            parts, _ = dates.date_parts(without_minus_one(column), columns[name], options["timezone"], form)
-            column = next(parts[part] for part in parts if attribute.name.endswith(part))
-        elif attribute in comoda.CODEBOOK:
-            coded.append((attribute, _by_codebook(attribute, column, columns[name])))
-            continue
-        else:
-            _refuse_unclear(column, columns[name])
-        coded.append(_by_label(attribute, column))
-    return coded
+    def with_role(self, *roles: str) -> list[str]:
+        return [name for name in self.columns if self.roles.get(name) in roles]
 
+    def read_dates(self, needed: list[str]) -> None:
+        """A date that is not `needed` as context is left out if it cannot be read."""
+        for name in dict.fromkeys([*self.with_role(DATE, TIME_OF_DATE), *needed]):
+            if len((column := without_minus_one(self.columns[name])).values):
+                try:
+                    self.dates[name] = read_dates(column, self.cells[name], self.options["date_formats"])
+                except InputError as error:
+                    if name in needed:
+                        raise
+                    self.roles[name] = f"left out: {str(error).rpartition('. ')[0]}"
+        days = [name for name, dates in self.dates.items() if dates["clock"].isna().all()]
+        for day, clock in zip(days, [name for name, dates in self.dates.items() if dates["day"].isna().all()]):
+            self.dates[day] = self.dates[clock].assign(day=self.dates[day]["day"])
 
-def _by_label(attribute: Attribute, column: Column) -> tuple[Attribute, np.ndarray]:
-    labels, numbers, new_positions = list(attribute.labels), list(attribute.numbers), []
-    for value in column.values.tolist():
-        number = as_number(value) if attribute.cuts and isinstance(value, str) else None
-        at = attribute.position(value if number is None else number)
-        if attribute.minus_one_is_missing and label_key(value) == "-1":
-            at = -1
-        elif at < 0:
-            at = len(labels)
-            is_code = isinstance(value, int) and attribute.labels == attribute.numbers
-            numbers.append(value if is_code else max(numbers, default=0) + 1)
-            labels.append(value)
-        new_positions.append(at)
-    _refuse_too_many(column.name, len(labels))
-    if len(labels) > len(attribute.labels):
-        attribute = replace(attribute, labels=tuple(labels), numbers=tuple(numbers))
-    return attribute, column.renumbered(new_positions, labels).codes
+    def find_context(self, named: list[str] | None) -> Coded:
+        """The attributes of a training file, in column order. Roles become final."""
+        codebook = CODEBOOK if has_comoda_columns(self.columns) else {}
+        if not self.with_role(DATE):  # a time alone is context
+            self.roles |= dict.fromkeys(self.with_role(TIME_OF_DATE), CONTEXT)
+        chosen = (list(codebook) or self.with_role(CONTEXT) or self.with_role(DATE)[:1]) if named is None else named
+        columns = {name: without_minus_one(column) for name, column in self.columns.items() if name in chosen}
+        days = [name for name, column in columns.items() if name not in codebook and is_date(column)]
+        clocks = [name for name, column in columns.items() if is_clock(column) and not days]
+        self.read_dates(days + [name for name in clocks if len(columns[name].values) > MAX_UNBINNED])
+        self.roles |= dict.fromkeys(self.with_role(CONTEXT), "left out: not named as context")
+        coded: Coded = []
+        for name, column in columns.items():
+            if days and self.roles[name] == TIME_OF_DATE:
+                continue
+            self.roles[name] = DATE if name in days else CONTEXT
+            if name in codebook:
+                coded.append((codebook[name], code_by_codebook(codebook[name], column, self.cells[name])))
+            elif name in self.dates:
+                coded += self._code_date(name, taken=[*self.columns, *(attribute.name for attribute, _ in coded)])
+            else:
+                refuse_unclear_labels(column, self.cells[name])
+                coded.append(code_afresh(column))
+        if self.options["timezone"] is not None and not self.dates.keys() & set(chosen):
+            remedy = f"Name {' or '.join(map(repr, self.dates))} with `context`" if self.dates else "Leave it out"
+            raise InputError(f"`timezone` has no effect, since no context comes from a date. {remedy}.")
+        return coded
 
+    def _code_date(self, name: str, taken: list[str]) -> Coded:
+        coded = []
+        for part in date_parts(self.dates[name], self.options["timezone"]):
+            if len(np.unique(part.codes[part.codes >= 0])) > 1:
+                renamed = f"{name} {part.name}" if name_key(part.name) in map(name_key, taken) else part.name
+                attribute, codes = code_afresh(part._replace(name=renamed))
+                coded.append((replace(attribute, date_column=name), codes))
+        return coded
 
-def _named(wanted: str, columns: dict[str, pd.Series]) -> str:
-    for name in columns:
-        if name_key(name) == name_key(wanted):
-            return name
-    raise InputError(f"there is no context column {wanted!r}. Choose from {', '.join(map(repr, columns))}.")
+    def context_like(self, attributes: tuple[Attribute, ...]) -> Coded:
+        """A test file's context in the training file's codes."""
+        # A frame of rows that were already loaded has the derived columns themselves.
+        derived = [attribute.date_column for attribute in attributes if attribute.name not in self.columns]
+        self.read_dates([name for name in self.columns if name in derived])
+        coded: Coded = []
+        for attribute in attributes:
+            column = self.columns.get(attribute.name)
+            if column is None and attribute.date_column in self.dates:
+                parts = date_parts(self.dates[attribute.date_column], self.options["timezone"])
+                coded += [code_like(attribute, part) for part in parts if attribute.name.endswith(part.name)]
+            elif column is None:
+                coded.append((attribute, np.array(-1)))
+            elif attribute in comoda.CODEBOOK:
+                coded.append((attribute, code_by_codebook(attribute, column, self.cells[column.name])))
+            else:
+                refuse_unclear_labels(column, self.cells[column.name])
+                coded.append(code_like(attribute, column))
+        return coded
 
-
-def _by_codebook(attribute: Attribute, column: Column, cells: pd.Series) -> np.ndarray:
-    keys = [label_key(value) for value in column.values.tolist()]
-    at = [attribute.aliases.get(key, -1 if key == "-1" else -2) for key in keys]
-    codes = column.renumbered(at, attribute.labels).codes
-    if -2 in at:
-        remedy = f"Use 1 to {len(attribute.labels)} or the codebook's words, or declare it with --missing."
-        raise cell_error(cells, codes == -2, f"is not in {comoda.NAME}'s codebook", remedy)
-    return codes
-
-
-def _refuse_too_many(name: str, labels: int) -> None:
-    if labels > MAX_LABELS:
-        raise InputError(f"column {name!r} has over {MAX_LABELS:,} values. Group them, or leave it out.")
-
-
-def _refuse_unclear(column: Column, cells: pd.Series) -> None:
-    refuse_unclear_text(cells)
-    words = [] if column.numeric else [at for at, text in enumerate(column.values) if as_number(text) is None]
-    odd = [label_key(column.values[at]) for at in words]
-    strays = all(word in LIKELY_MISSING or ACCOUNTANTS_NEGATIVE.fullmatch(word) for word in odd)
-    numbers = len(column.values) - len(words)
-    if words and numbers and (strays or numbers > 24 >= 8 * len(words)):
-        remedy = "Write it as a plain number, or if it means a missing value, declare it with --missing."
-        raise cell_error(cells, np.isin(column.codes, words), "stands among numbers", remedy)
-
-
-def _code(column: Column) -> tuple[Attribute, np.ndarray]:
-    cuts: tuple[float, ...] = ()
-    positive_whole = column.values.dtype.kind == "i" and bool((column.values > 0).all())
-    if column.numeric and len(column.values) > 24:
-        quartiles = np.unique(np.quantile(column.values[column.codes[column.codes >= 0]], [0.25, 0.5, 0.75]))
-        cuts = tuple(quartiles[quartiles < column.values[-1]].tolist()) or (float(column.values[-2]),)
-        digits = next(d for d in range(6, 18) if len({f"{cut:.{d}g}" for cut in cuts}) == len(cuts))
-        shown = [f"{cut:.{digits}g}" for cut in cuts]
-        bins = [f"up to {shown[0]}", *(f"{low} to {high}" for low, high in zip(shown, shown[1:]))]
-        column = column.renumbered(np.searchsorted(cuts, column.values), [*bins, f"over {shown[-1]}"])
-    labels = tuple(column.values.tolist())
-    _refuse_too_many(column.name, len(labels))
-    numbers = labels if column.values.dtype.kind == "i" else tuple(range(1, len(labels) + 1))
-    attribute = Attribute(column.name, labels, numbers, column.ordered or bool(cuts), cuts=cuts)
-    return replace(attribute, minus_one_is_missing=positive_whole), column.codes
+    def besides(self, context: list[str]) -> dict[str, Column]:
+        columns = {name: without_minus_one(column) for name, column in self.columns.items() if name not in context}
+        return columns | {
+            name: date_column(name, self.dates[name]) for name in self.with_role(DATE) if name in self.dates
+        }

@@ -1,51 +1,63 @@
-"""A file as a table of unconverted cells under its header, indexed by the file's own row numbers."""
+"""A file of any format as a table of unconverted cells, indexed by the file's own row numbers."""
 
-import csv
-import re
+import bz2
+import gzip
+import io
+import lzma
 import zipfile
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from ..data import comoda
+from ..data.labels import as_text, label_key, name_key
 from ..errors import InputError
-from .columns import as_number, as_text, cell_error, distinct, name_key
+from .headers import EMPTY, HEADER_WITHIN, RoleNames, find_header, under_header
+from .locations import no_such_file
+from .text import read_text
 
 MAX_BYTES = 4 * 10**9
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 2_000
-HEADER_WITHIN = 100  # rows
 WORKBOOKS = (".xls", ".xlsx", ".xlsm", ".xlsb", ".ods")
-NOT_TEXT = "this is not {} text. Save it as UTF-8, or name its encoding, as in --encoding cp1252 or utf-16."
+DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def read_table(path: Path, role_names: set[str], encoding: str | None) -> pd.DataFrame:
-    """`role_names` are the headers that a user, item or rating column could have."""
+def read_table(path: Path, known: RoleNames, options: dict[str, Any], training: dict[str, Any]) -> pd.DataFrame:
+    """A test file falls back on the encoding and sheet that served for the `training` file."""
     if not path.is_file():
-        raise InputError("there is no such file. Check the path.")
-    refuse_if_too_large(size=path.stat().st_size)
-    if not path.stat().st_size:
-        raise InputError("the file is empty. It needs a header and one row for each rating.")
-    suffix = path.suffix.lower()
+        raise InputError(f"{no_such_file(path)} Check the path.")
+    encoding = options["encoding"] or training.get("encoding") or "UTF-8"
     try:
-        if suffix in (".parquet", ".pq"):
-            return _read_parquet(path)
-        if suffix in WORKBOOKS:
-            return _read_workbook(path, role_names)
-        return _read_text(path, role_names, encoding or "utf-8")
+        suffix, file = _unpacked(path)
+        with file:
+            refuse_if_too_large(size=(size := file.seek(0, io.SEEK_END)))
+            if not size:
+                raise InputError(EMPTY)
+            file.seek(0)
+            if suffix in WORKBOOKS:
+                refuse_unused(options, "a workbook", "encoding")
+                return _read_workbook(file, known, options["sheet"], training.get("sheet"))
+            if suffix in (".parquet", ".pq"):
+                refuse_unused(options, "a Parquet file", "encoding", "sheet")
+                return _read_parquet(file)
+            refuse_unused(options, "a text file", "sheet")
+            return read_text(io.TextIOWrapper(file, encoding, newline=""), size, known, MAX_COLUMNS)
     except InputError:
         raise
     except UnicodeError:
-        raise InputError(NOT_TEXT.format(encoding or "UTF-8")) from None
+        remedy = "Save it as UTF-8, or give its `encoding`, such as cp1252 or utf-16."
+        raise InputError(f"this is not {encoding} text. {remedy}") from None
     except Exception as error:  # each parser has exception types of its own
-        if long_row := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
-            cause = "row {1} has {2} cells, not {0}".format(*long_row.groups())
-            raise InputError(f"{cause}. Put quotation marks around a value that holds the separator.") from None
         remedy = "Check the file and its quotation marks, or save it again as CSV."
         raise InputError(f"it cannot be read as a table ({str(error).strip()}). {remedy}") from None
+
+
+def refuse_unused(options: dict[str, Any], kind: str, *names: str) -> None:
+    for name in names:
+        if options[name] is not None:
+            raise InputError(f"`{name}` does not apply to {kind}. Leave it out.")
 
 
 def refuse_if_too_large(size: int = 0, rows: int = 0, columns: int = 0) -> None:
@@ -55,100 +67,57 @@ def refuse_if_too_large(size: int = 0, rows: int = 0, columns: int = 0) -> None:
             raise InputError(f"it has {count:,} {unit}, and the limit is {limit:,}. Use a part of it.")
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _unpacked(path: Path) -> tuple[str, Any]:
+    """The suffix of the table, and its bytes as an open file."""
+    if {".tar", ".tgz", ".7z", ".rar", ".zst"} & set(path.suffixes):
+        raise InputError("this kind of archive is not read. Unpack it, and name the file of ratings.")
+    if (suffix := path.suffix.lower()) in DECOMPRESSORS:
+        return Path(path.stem).suffix.lower(), DECOMPRESSORS[suffix](path)
+    if suffix != ".zip":
+        return suffix, path.open("rb")
+    with zipfile.ZipFile(path) as archive:
+        files = [name for name in archive.namelist() if not name.endswith("/")]
+        tables = [name for name in files if not Path(name).name.lower().startswith((".", "readme", "licen"))]
+        if len(tables) != 1:
+            raise InputError(f"it holds {', '.join(tables[:10]) or 'no table'}. Unpack it, and name one file.")
+        return Path(tables[0]).suffix.lower(), archive.open(tables[0])
+
+
+def _read_parquet(file: Any) -> pd.DataFrame:
     from pyarrow.parquet import read_metadata
 
-    shape = read_metadata(path)
+    shape = read_metadata(file)
     refuse_if_too_large(rows=shape.num_rows, columns=shape.num_columns)
-    table = pd.read_parquet(path)
+    table = pd.read_parquet(file)
     return table if any(table.index.names) else table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
-def _read_workbook(path: Path, role_names: set[str]) -> pd.DataFrame:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            refuse_if_too_large(size=sum(entry.file_size for entry in archive.infolist()))
-    sheets = []
-    with pd.ExcelFile(path, engine="calamine") as workbook:
-        for name in workbook.sheet_names:
-            cells = pd.read_excel(workbook, name, header=None, dtype=object, na_filter=False)
-            top = [list(map(as_text, row)) for row in cells.head(HEADER_WITHIN).to_numpy()]
-            sheets.append((*_find_header(top, role_names), cells))
-            if sheets[-1][0][0] == 3:
-                break
-    _, start, header, cells = max(sheets, key=lambda sheet: sheet[0])
-    return _under_header(cells.iloc[start:], header, start)
-
-
-def _read_text(path: Path, role_names: set[str], encoding: str) -> pd.DataFrame:
-    with path.open(encoding=encoding, newline="") as file:
-        lines = [line.lstrip("\ufeff") for line in islice(iter(lambda: file.readline(10**6), ""), HEADER_WITHIN)]
-    if any("\0" in line for line in lines):
-        raise UnicodeError
-    tops = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"}
-    separator = max(tops, key=lambda mark: _find_header(tops[mark], role_names)[0])
-    _, start, header = _find_header(tops[separator], role_names)
-    width = max(1, *map(len, tops[separator]))
-    refuse_if_too_large(columns=width)
-    cells = pd.read_csv(
-        path,
-        sep=separator,
-        encoding=encoding,
-        names=range(width),
-        dtype="category",
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        nrows=MAX_ROWS + HEADER_WITHIN + 1,
-    )
-    table = _under_header(cells.iloc[start:], header, start)
-    _refuse_swallowed_rows(table, separator)
-    return table
-
-
-def _refuse_swallowed_rows(table: pd.DataFrame, separator: str) -> None:
-    """Two stray quotation marks make one cell of all the rows between them. A review may span lines too."""
-    for at, (_, cells) in enumerate(table.items()):
-        texts = cells.cat.categories
-        for text in texts[texts.str.contains("\n", regex=False)]:
-            for fields in (line.split(separator) for line in text.splitlines()[1:]):
-                if len(fields) in (at + 1, table.shape[1]) and len(fields) > 2 and any(map(as_number, fields[:-1])):
-                    cause = "runs over several lines, which look like rows"
-                    raise cell_error(cells, (cells == text).to_numpy(), cause, "Remove the stray quotation marks.")
-
-
-def _find_header(top: list[list[str]], role_names: set[str]) -> tuple[tuple[int, int], int, list[str]]:
-    """How convincing the best header is, the row on which the data starts, and the header."""
-    best: tuple[tuple[int, int], int, list[str]] = ((0, 0), 0, [])
-    for at, row in enumerate(top):
-        filled = sum(bool(cell.strip()) for cell in row)
-        fits_comoda = len(row) >= len(comoda.COLUMNS) and not "".join(row[len(comoda.COLUMNS) :]).strip()
-        if fits_comoda and not best[0][0] and all(as_number(cell.strip()) is not None for cell in row[:3]):
-            return (3, filled), at, list(comoda.COLUMNS)
-        merit = min(3, sum(name_key(cell) in role_names for cell in row)), filled
-        if merit[0] == 3:
-            return merit, at + 1, row
-        if merit > best[0]:
-            best = merit, at + 1, row
-    return best
-
-
-def _under_header(cells: pd.DataFrame, header: list[str], start: int) -> pd.DataFrame:
-    if not header:
-        raise InputError("the file is empty. It needs a header and one row for each rating.")
-    if sum(as_number(name.strip()) is not None for name in header[:3]) > 1 and header[:3] != ["0", "1", "2"]:
-        raise InputError("there is no header. Add a first row that names the columns: user, item, rating and the rest.")
-    cells = cells.set_axis(pd.RangeIndex(start + 1, start + 1 + len(cells)))
-    for at in range(len(header), cells.shape[1]):
-        extra = cells.iloc[:, at].rename(at + 1)
-        if not (blank := is_blank(extra)).all():
-            remedy = "Add a header for it, or put quotation marks around a value that holds the separator."
-            raise cell_error(extra, ~blank, "lies beyond the header", remedy)
-    return cells.iloc[:, : len(header)].set_axis(header, axis="columns")
-
-
-def is_blank(cells: "pd.Series[Any]") -> np.ndarray:
-    if cells.dtype.kind in "iufbM":
-        return cells.isna().to_numpy()
-    codes, values = distinct(cells)
-    return np.array([not as_text(value) for value in values] + [True])[codes]
+def _read_workbook(file: Any, known: RoleNames, sheet: Any, training_sheet: Any) -> pd.DataFrame:
+    if zipfile.is_zipfile(file):
+        refuse_if_too_large(size=sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()))
+    file.seek(0)
+    workbook = CalamineWorkbook.from_filelike(file)
+    names = [name for name in workbook.sheet_names if sheet is not None and label_key(name) == label_key(sheet)]
+    if sheet not in (None, "all") and not names:
+        raise InputError(f"there is no `sheet` {sheet!r}. Choose from {', '.join(workbook.sheet_names)}, or all.")
+    tables, merit = {}, {}
+    for name in names or [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]:
+        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        header = find_header([list(map(as_text, row)) for row in rows[:HEADER_WITHIN]], known)
+        if header.names and len(rows) > header.rows_above_data:
+            tables[name] = under_header(pd.DataFrame(rows, dtype=object), header)
+            merit[name] = header.roles, len(header.names) >= 3
+    fitting = [name for name in tables if merit[name] == max(merit.values())]
+    if not fitting:
+        raise InputError(EMPTY)
+    if len(fitting) == 1 or (sheet is None and training_sheet in fitting):
+        return tables[fitting[0] if len(fitting) == 1 else training_sheet]
+    if "all" not in (sheet, training_sheet):
+        raise InputError(
+            f"the ratings could be on sheet {' or '.join(map(repr, fitting))}. Give one as `sheet`, or all."
+        )
+    spelling = {name_key(header): header for name in reversed(fitting) for header in tables[name]}
+    for name in fitting:
+        table = tables[name].rename(columns=lambda header: spelling[name_key(header)])
+        tables[name] = table.loc[:, table.columns != ""].set_axis([f"{row} of sheet {name!r}" for row in table.index])
+    return pd.concat([tables[name] for name in fitting])

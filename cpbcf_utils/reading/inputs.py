@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import require_context, require_something_to_predict
+from ..data.columns import CONTEXT
 from ..data.ratings import Ratings
 from ..data.splits import unseen_rows
 from ..data.synthetic import stand_in
 from ..errors import InputError
-from . import roles
 from .dates import CUT_POINTS
 from .load import load_ratings
 
@@ -22,6 +22,7 @@ READING_OPTIONS = (
     "missing",
     "timezone",
     "encoding",
+    "sheet",
     "relevant",
 )
 
@@ -30,7 +31,7 @@ def open_data(path: Path | None, test: str | Path | None, options: dict[str, Any
     """The ratings (no path means the stand-in) and any test ratings, if a study can be made of them."""
     options = {name: value for name, value in options.items() if value is not None}
     if path is None:
-        if given := [*options, *(["test"] if test else [])]:
+        if given := [f"`{name}`" for name in [*options, *(["test"] if test else [])]]:
             raise InputError(f"{', '.join(given)}: there is no data file for this to apply to. Name one with `data`.")
         return stand_in(), None
     ratings = load_ratings(path, **options)
@@ -49,7 +50,7 @@ def describe(ratings: Ratings, test: Ratings | None = None) -> list[str]:
         f"{source.name}: {len(ratings):,} ratings by {len(ratings.users):,} users of {len(ratings.items):,} items."
     ]
     lines.append(f"Context: {', '.join(ratings.context)}.")
-    for role in dict.fromkeys(role for role in source.roles.values() if role != roles.CONTEXT):
+    for role in dict.fromkeys(role for role in source.roles.values() if role != CONTEXT):
         names = [name for name in source.roles if source.roles[name] == role]
         lines.append(f"{role[0].upper()}{role[1:]}: {', '.join(names)}.")
     for attribute in ratings.attributes:
@@ -57,7 +58,7 @@ def describe(ratings: Ratings, test: Ratings | None = None) -> list[str]:
             lines.append(f"{attribute.name} is cut into quartiles: {'; '.join(attribute.labels)}.")
         elif attribute.date_column:
             cuts = next(cuts for part, cuts in CUT_POINTS.items() if attribute.name.endswith(part))
-            zone = source.options["timezone"] or "times as written, or UTC for Unix timestamps"
+            zone = source.options.get("timezone") or "times as written, or UTC for Unix timestamps"
             lines.append(f"{attribute.name} comes from {attribute.date_column} ({zone}): {cuts}.")
     if test:
         scored = unseen_rows(test, ratings).aligned_with(ratings)

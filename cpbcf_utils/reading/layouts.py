@@ -1,48 +1,46 @@
-"""Bring a table to one row per rating and one column per attribute, and find its three main columns."""
-
-from typing import Any
+"""Bring a table to one row per rating and one named column per attribute."""
 
 import numpy as np
 import pandas as pd
 
+from ..data.labels import as_text, label_key, name_key
 from ..errors import InputError
-from .columns import as_text, cell_error, label_key, name_key, read_column
-from .files import is_blank, refuse_if_too_large
+from .columns import cell_error, is_blank, read_column
+from .files import refuse_if_too_large
+from .headers import EMPTY
+
+Cells = dict[str, pd.Series]
 
 
-def _with_id(nouns: str) -> set[str]:
-    return {form for noun in nouns.split() for form in (noun, f"{noun}s", f"{noun}id", f"id{noun}")}
-
-
-USUAL_NAMES = {
-    "user": _with_id("user customer reviewer member person rater") | {"uid"},
-    "item": _with_id("item movie film product book hotel song track business restaurant poi")
-    | {"iid", "asin", "isbn", "placeid"},
-    "rating": {"rating", "ratings", "score", "stars", "star", "overall", "rate"}
-    | {"bookrating", "userrating", "starrating", "overallrating"},
-}
-# These often stand beside an id, so they count only where nothing else does.
-SECOND_CHOICES = {
-    "user": {"username"},
-    "item": {"title", "itemname", "movietitle"},
-    "rating": {"grade", "value"},
-}
-
-
-def role_names(named: dict[str, Any]) -> set[str]:
-    usual = set().union(*USUAL_NAMES.values(), *SECOND_CHOICES.values())
-    return usual | {name_key(name) for name in named.values() if name is not None}
-
-
-def compact_table(
-    table: pd.DataFrame, named: dict[str, Any], expected: list[str]
-) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
-    """The user, item and rating columns, and all the others by name. A test file has `expected` attributes."""
+def named_columns(table: pd.DataFrame) -> Cells:
+    """Every column under a name of its own, without the rows that are wholly empty."""
     refuse_if_too_large(rows=len(table), columns=table.shape[1])
     if any(name is not None and name not in table for name in table.index.names):
         table = table.reset_index()
-    columns = _named_columns(_without_empty_rows(table))
-    main = {role: columns.pop(_find(role, named, list(columns))) for role in USUAL_NAMES}
+    empty = np.ones(len(table), bool)
+    for _, cells in table.items():
+        empty[empty] = is_blank(cells if empty.all() else cells[empty])
+        if not empty.any():
+            break
+    if empty.all():
+        raise InputError(EMPTY)
+    columns: Cells = {}
+    for position, (header, cells) in enumerate((table[~empty] if empty.any() else table).items()):
+        name = " ".join(as_text(header).split()) or f"Unnamed: {position}"
+        if name_key(name) in columns:
+            raise InputError(f"two columns are named {name!r}. Rename or remove one.")
+        columns[name_key(name)] = cells if cells.name == name else cells.rename(name)
+    return {str(cells.name): cells for cells in columns.values()}
+
+
+def compact(columns: Cells, headers: dict[str, str], expected: list[str]) -> tuple[Cells, Cells]:
+    """The user, item and rating columns, and all the others by name. A test file has `expected` attributes."""
+    main = {role: columns[header] for role, header in headers.items()}
+    columns = {
+        name: cells
+        for name, cells in columns.items()
+        if name not in headers.values() and not (name.startswith("Unnamed: ") and is_blank(cells).all())
+    }
     keys = {name_key(name): name for name in columns}
     if {"dimension", "condition"} <= keys.keys():
         dimension, condition = columns.pop(keys["dimension"]), columns.pop(keys["condition"])
@@ -55,53 +53,7 @@ def compact_table(
     }
 
 
-def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    empty = np.arange(len(table))
-    for at in range(table.shape[1]):
-        cells = table.iloc[:, at]
-        empty = empty[is_blank(cells if at == 0 else cells.iloc[empty])]
-        if not len(empty):
-            return table
-    if len(empty) == len(table):
-        raise InputError("it is empty: there is no row of ratings. Add one row for each rating.")
-    return table.iloc[np.delete(np.arange(len(table)), empty)]
-
-
-def _named_columns(table: pd.DataFrame) -> dict[str, pd.Series]:
-    if table.empty:
-        raise InputError("it is empty: there is no row of ratings. Add one row for each rating.")
-    columns: dict[str, pd.Series] = {}
-    seen = set()
-    for at, (header, cells) in enumerate(table.items()):
-        name = " ".join(as_text(header).split())
-        if not name and is_blank(cells).all():
-            continue
-        name = name or f"Unnamed: {at}"
-        if name_key(name) in seen:
-            raise InputError(f"two columns are named {name!r}. Rename or remove one.")
-        seen.add(name_key(name))
-        columns[name] = cells if cells.name == name else cells.rename(name)
-    return columns
-
-
-def _find(role: str, named: dict[str, Any], headers: list[str]) -> str:
-    reserved = {name_key(name) for other, name in named.items() if name is not None and other != role}
-    choices = [USUAL_NAMES[role], SECOND_CHOICES[role]] if named[role] is None else [{name_key(named[role])}]
-    remedy = f"Name it with --{role}-column (in Python, {role}_column=)."
-    for names in choices:
-        found = [header for header in headers if name_key(header) in names and name_key(header) not in reserved]
-        if len(found) > 1:
-            raise InputError(f"the {role} column could be {' or '.join(map(repr, found))}. {remedy}")
-        if found:
-            return found[0]
-    wanted = "" if named[role] is None else f" {named[role]!r}"
-    listed = ", ".join(repr(header[:40]) for header in headers[:30]) or "the columns left"
-    raise InputError(f"there is no {role} column{wanted} among {listed}. {remedy}")
-
-
-def _from_loose(
-    main: dict[str, pd.Series], dimension: pd.Series, condition: pd.Series
-) -> tuple[np.ndarray, dict[str, pd.Series]]:
+def _from_loose(main: Cells, dimension: pd.Series, condition: pd.Series) -> tuple[np.ndarray, Cells]:
     """CARSKit's loose layout: a rating goes on until user, item or rating changes or a dimension repeats."""
     dimensions = read_column("dimension", dimension)
     refuse_if_too_large(columns=len(dimensions.values))
@@ -125,14 +77,14 @@ def _from_loose(
     return first_rows, context
 
 
-def _from_binary(columns: dict[str, pd.Series], expected: list[str]) -> dict[str, pd.Series]:
+def _from_binary(columns: Cells, expected: list[str]) -> Cells:
     """CARSKit's binary layout: a column `dimension:condition` of 0 and 1 for each condition."""
     prefixes = [
         name_key(header.partition(":")[0]) for header in columns if header.partition(":")[0] not in (header, "Unnamed")
     ]
     if len(set(prefixes)) == len(prefixes) and not set(prefixes) & set(map(name_key, expected)):
         return columns  # such as a survey's "Q2: alone", whose 0 is an answer too
-    compact: dict[str, pd.Series] = {}
+    compact: Cells = {}
     dimensions: dict[str, str] = {}
     for header, cells in columns.items():
         dimension, _, condition = (part.strip() for part in header.partition(":"))

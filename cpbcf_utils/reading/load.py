@@ -1,39 +1,43 @@
 """`load_ratings`: the one way in, for files and DataFrames."""
 
 import codecs
-import csv
+from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from ..data import comoda
 from ..data.labels import name_key
-from ..data.ratings import Ratings, Source
-from ..errors import InputError
-from . import roles
-from .columns import read_column, read_ids, read_rating, refuse_total_row, without_minus_one
-from .context import COMODA_NAMES, context_like, find_context, has_comoda_columns
-from .dates import check_timezone
-from .files import read_table
-from .layouts import USUAL_NAMES, compact_table, role_names
-from .locations import TITLES, data_set_name
+from ..data.ratings import Ratings, Source, checked
+from ..errors import InputError, number
+from .columns import read_column, read_ids, without_minus_one
+from .context import OtherColumns, has_comoda_columns
+from .files import read_table, refuse_unused
+from .headers import column_named, main_columns, role_names
+from .layouts import compact, named_columns
+from .locations import TITLES
+from .public import public_name
+from .roles import role_of
+from .scale import read_rating, refuse_stray_codes, refuse_total_row, relevance_threshold
+from .titles import read_titles, titles_among
 
 
 def load_ratings(
     data: str | PathLike[str] | pd.DataFrame,
     *,
-    user_column: str | None = None,
-    item_column: str | None = None,
-    rating_column: str | None = None,
-    context: list[str] | str | None = None,
-    missing: list[Any] | str | None = None,
+    user_column: str | int | None = None,
+    item_column: str | int | None = None,
+    rating_column: str | int | None = None,
+    context: Iterable[str | int] | str | int | None = None,
+    missing: Iterable[Any] | str | float | None = None,
     timezone: str | None = None,
     encoding: str | None = None,
+    sheet: str | int | None = None,
     relevant: float | None = None,
     like: Ratings | None = None,
 ) -> Ratings:
@@ -41,122 +45,103 @@ def load_ratings(
 
     The rules are in docs/input.md. Whatever cannot be read raises an `InputError`; no rating is dropped.
     """
-    named = {"user": user_column, "item": item_column, "rating": rating_column}
+    training = {} if like is None else checked(like).source.options
     options: dict[str, Any] = {
+        "named": {"user": user_column, "item": item_column, "rating": rating_column},
         "context": None if context is None else _as_list(context),
-        "missing": [] if missing is None else _as_list(missing),
-        "timezone": timezone,
-        "encoding": encoding,
-        "date_formats": {},
+        "missing": training.get("missing", []) + ([] if missing is None else _as_list(missing)),
+        "timezone": _known("timezone", timezone, ZoneInfo, "Europe/Paris"),
+        "encoding": _known("encoding", encoding, codecs.lookup, "cp1252 or utf-16"),
+        "sheet": sheet,
+        "relevant": training.get("relevant") if relevant is None else number("`relevant`", relevant),
+        "date_formats": dict(training.get("date_formats", {})),
     }
-    _check_options(timezone, encoding, relevant)
+    if like is not None:
+        refuse_unused(options, "a file that is read `like` another, which settles it", "context", "timezone")
+        options["timezone"] = training.get("timezone")
     if isinstance(data, pd.DataFrame):
-        return _from_table(data, "table", named, options, relevant, like)
+        refuse_unused(options, "a DataFrame", "encoding", "sheet")
+        return _from_table(data, "table", options, like)
     if not isinstance(data, str | PathLike):
-        raise InputError(f"data must be a path or a DataFrame, not {type(data).__name__}.")
+        raise InputError(f"`data` must be a path or a DataFrame, not {type(data).__name__}.")
     path = Path(data).expanduser()
     try:
-        headers = role_names(named) | role_names(like.source.options.get("named", {}) if like else {})
-        table = read_table(path, headers, encoding or (like.source.options.get("encoding") if like else None))
-        name = data_set_name(path)
-        ratings = _from_table(
-            table, name if name not in (None, comoda.NAME) else path.name, named, options, relevant, like
-        )
-        titles = path.with_name(TITLES)
-        if like is None and has_comoda_columns(ratings.source.roles) and titles.is_file():
-            return replace(ratings, source=replace(ratings.source, titles=read_titles(titles)))
+        table = read_table(path, role_names(options["named"], training.get("named", {})), options, training)
+        ratings = _from_table(table, path.name, options, like)
+        if like is None and has_comoda_columns(ratings.source.roles) and path.with_name(TITLES).is_file():
+            return replace(ratings, source=replace(ratings.source, titles=read_titles(path.with_name(TITLES))))
         return ratings
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _as_list(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str | Real) else list(values)
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _check_options(timezone: str | None, encoding: str | None, relevant: Any) -> None:
-    if timezone is not None:
-        check_timezone(timezone)
+def _known(option: str, name: str | None, look_up: Any, example: str) -> str | None:
     try:
-        codecs.lookup(encoding or "utf-8")
-    except (LookupError, TypeError):
-        raise InputError(f"the encoding {encoding!r} is unknown. Use a name like cp1252 or utf-16.") from None
-    if relevant is not None and not (isinstance(relevant, Real) and np.isfinite(float(relevant))):
-        raise InputError(f"relevant must be a number, not {relevant!r}.")
+        if name is not None:
+            look_up(name)
+    except (LookupError, ValueError, OSError, TypeError):
+        raise InputError(f"`{option}` {name!r} is unknown. Use a name like {example}.") from None
+    return name
 
 
-def _from_table(
-    table: pd.DataFrame,
-    name: str | None,
-    named: dict[str, Any],
-    options: dict[str, Any],
-    relevant: float | None,
-    like: Ratings | None,
-) -> Ratings:
-    if like:
-        present = set(map(name_key, table.columns))
-        inherited = {
-            role: header for role, header in like.source.options.get("named", {}).items() if name_key(header) in present
-        }
-        named = {role: named[role] or inherited.get(role) for role in USUAL_NAMES}
-    main, columns = compact_table(table, named, like.context if like else [])
-    (user, users), (item, items) = read_ids(main["user"]), read_ids(main["item"])
+def _from_table(table: pd.DataFrame, name: str, options: dict[str, Any], like: Ratings | None) -> Ratings:
+    cells = named_columns(table)
+    headers, training = list(cells), {} if like is None else like.source.options.get("named", {})
+    if training and headers[0] == "column 1" and not training["user"].startswith("column "):
+        raise InputError("there is no header to match its columns with those of the training file. Add one.")
+    inherited = {role: header for role, header in training.items() if name_key(header) in map(name_key, headers)}
+    given = {role: header for role, header in options["named"].items() if header is not None}
+    options["named"] = main_columns(headers, inherited | given)
+    options["rating_column"] = options["named"]["rating"]
+    main, cells = compact(cells, options["named"], [] if like is None else like.context)
+
+    (user, user_ids), (item, item_ids) = read_ids(main["user"]), read_ids(main["item"])
     rating = read_rating(main["rating"])
     refuse_total_row(main, rating)
-    if like:
-        spellings = {name_key(known): known for known in [*like.source.roles, *like.context]}
+    if options["relevant"] is None:
+        refuse_stray_codes(main["rating"], rating)
+
+    known_roles = comoda.ROLES if has_comoda_columns(cells) else {}
+    spellings = {
+        name_key(known): known for known in (known_roles if like is None else [*like.source.roles, *like.context])
+    }
+    cells = {spellings.get(name_key(header), header): column for header, column in cells.items()}
+    columns = {header: read_column(header, cells[header], options["missing"]) for header in cells}
+    if like is None:
+        roles = {
+            header: known_roles.get(header) or role_of(without_minus_one(column), user, item, rating)
+            for header, column in columns.items()
+        }
+        others = OtherColumns(cells, columns, roles, options)
+        coded = others.find_context(_context_columns(options["context"], headers, list(columns)))
     else:
-        spellings = COMODA_NAMES if has_comoda_columns(columns) else {}
-    columns = {spellings.get(name_key(header), header): cells for header, cells in columns.items()}
-    if like:
-        missing = like.source.options.get("missing", []) + options["missing"]
-        options, role = options | like.source.options | {"missing": missing}, like.source.roles
-        coded, titles = context_like(like.attributes, columns, options), like.source.titles
-        relevant = like.source.relevant if relevant is None else relevant
-    else:
-        options["named"] = {role: cells.name for role, cells in main.items()}
-        options["rating_column"] = main["rating"].name
-        coded, role = find_context(columns, user, item, options)
-        titles = _titles(columns, role, items[item]) if any(map(_is_title, columns)) else {}
+        others = OtherColumns(cells, columns, dict(like.source.roles), options)
+        coded = others.context_like(like.attributes)
+
+    attributes = tuple(attribute for attribute, _ in coded)
     codes = np.empty((len(coded), len(rating)), np.int16)
     for row, (_, values) in zip(codes, coded):
         row[:] = values
-    attributes = tuple(attribute for attribute, _ in coded)
-    context = {attribute.name for attribute in attributes}
-    rest = {
-        h: without_minus_one(read_column(h, cells, options["missing"]))
-        for h, cells in columns.items()
-        if h not in context
-    }
-    threshold = relevance_threshold(rating) if relevant is None else float(relevant)
-    source = Source(str(name), threshold, rest, role, options, titles)
-    ratings = Ratings(user, item, rating, codes, users, items, attributes, source)
-    return replace(ratings, source=replace(source, name=comoda.NAME)) if comoda.is_comoda(ratings) else ratings
+    columns = others.besides([attribute.name for attribute in attributes])
+    titles = titles_among(columns, others.roles, item, item_ids) if like is None else like.source.titles
+    if (relevant := options["relevant"]) is None:
+        relevant = relevance_threshold(rating) if like is None else like.source.relevant
+    source = Source(name, relevant, columns, others.roles, options, titles)
+    ratings = Ratings(user, item, rating, codes, user_ids, item_ids, attributes, source)
+    return replace(ratings, source=replace(source, name=public_name(ratings) or name))
 
 
-def relevance_threshold(rating: np.ndarray) -> float:
-    low, high = float(rating.min()), float(rating.max())
-    return 4.0 if low >= 0 and high == 5 else low + 0.75 * (high - low)
-
-
-def _is_title(header: str) -> bool:
-    return name_key(header) in ("title", "movietitle", "itemtitle", "itemname")
-
-
-def _titles(columns: dict[str, pd.Series], role: dict[str, str], item_ids: pd.Index) -> dict[Any, str]:
-    header = next(filter(_is_title, columns))
-    column = read_column(header, columns[header])
-    known = column.codes >= 0
-    titles = dict(zip(item_ids[known], map(str, column.values[column.codes[known]])))
-    return {} if role[header] in (roles.CONTEXT, roles.USER) else titles
-
-
-def read_titles(path: Path) -> dict[Any, str]:
-    """An id and a title on each row, with no header. A title with commas spills into the next cells."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeError:
-        raise InputError(f"{path.name} beside it is not UTF-8 text. Save it as UTF-8, or move it.") from None
-    separator = max(",;\t", key=lambda mark: sum(line.split(mark)[0].strip('" ').isdecimal() for line in lines))
-    rows = (row for row in csv.reader(lines, delimiter=separator) if row and row[0].strip().isdecimal())
-    return {int(row[0]): ",".join(row[1:]).strip(", ").replace("\\'", "'") for row in rows}
+def _context_columns(wanted: list[Any] | None, headers: list[str], choices: list[str]) -> list[str] | None:
+    """Positions count the file's own `headers`, whereas CARSKit's layouts give `choices` of other names."""
+    if wanted is None:
+        return None
+    by_key = {name_key(choice): choice for choice in choices}
+    keys = [name_key(column_named(name, headers) or name) for name in wanted]
+    for name, key in zip(wanted, keys):
+        if key not in by_key:
+            raise InputError(f"there is no context column {name!r}. Choose from {', '.join(map(repr, choices))}.")
+    return [by_key[key] for key in keys]

@@ -1,6 +1,7 @@
 """Where the notebooks and the user's data files are."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -17,6 +18,7 @@ DATA_SETS = {
     "STS": ("sts", "datasts", "travelsts"),
     "TripAdvisor": ("tripadvisor", "datatripadvisorv2", "traveltripadvisorv2"),
 }
+LARGEST_DATA_SET = 5 * 10**6  # bytes, in any file form
 SEARCH_DEPTH = 4  # the main file may lie in a home folder, which is too large to walk whole
 
 
@@ -38,19 +40,32 @@ def data_set_name(path: Path) -> str | None:
 
 
 def find_data_sets(folders: list[Path]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
+    paths: dict[str, Path] = {}
     for top in folders:
         for folder, children, files in os.walk(top):
             deepest = len(Path(folder).relative_to(top).parts) >= SEARCH_DEPTH
             children[:] = [] if deepest else sorted(child for child in children if child[0] != ".")
             for path in (Path(folder, file) for file in sorted(files)):
                 if name := data_set_name(path):
-                    found.setdefault(name, path)
-    return {name: found[name] for name in DATA_SETS if name in found}
+                    paths.setdefault(name, path)
+    return {name: paths[name] for name in DATA_SETS if name in paths}
 
 
 def other_data_sets(main: Path | None) -> dict[str, Path]:
-    return find_data_sets(([main.parent] if main else []) + data_folders())
+    """By their file names: beside the main file, beside CPBCF_DATA and in `data/`. Loading one confirms it."""
+    usual = Path(os.environ.get("CPBCF_DATA", "")).expanduser()
+    files = [path for path in (main, usual) if path and path.is_file()]
+    paths = find_data_sets([path.parent for path in files] + data_folders())
+    if usual.is_file() and usual.stat().st_size < LARGEST_DATA_SET:
+        from .load import load_ratings  # only now, since the command line must start without pandas
+
+        with suppress(InputError):
+            paths[load_ratings(usual).source.name] = usual  # it may have any file name
+    return {name: paths[name] for name in DATA_SETS if name in paths}
+
+
+def no_such_file(path: Path) -> str:
+    return f"there is no such file in the folder {path.absolute().parent}."
 
 
 def choose_data(data: str | Path | None) -> Path | None:
@@ -62,6 +77,6 @@ def choose_data(data: str | Path | None) -> Path | None:
         return find_data_sets(data_folders()).get("LDOS-CoMoDa")
     path = Path(named).expanduser()
     if not path.is_file():
-        source = "the path" if data else "CPBCF_DATA"
-        raise InputError(f"{path}: there is no such file. Correct {source}, or use '{STAND_IN}'.")
+        source = "`data`" if data else "CPBCF_DATA"
+        raise InputError(f"{path}: {no_such_file(path)} Correct {source}, or use '{STAND_IN}'.")
     return path

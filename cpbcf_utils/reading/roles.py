@@ -4,33 +4,38 @@ import re
 
 import numpy as np
 
-from ..data.columns import CONTEXT, DATE
-from ..data.columns import ITEM_FEATURE as ITEM
-from ..data.columns import USER_FEATURE as USER
+from ..data.columns import CONTEXT, DATE, ITEM_FEATURE, USER_FEATURE, Column
 from ..data.counts import commonest
-from .columns import Column, as_number, name_key
-from .dates import is_date
+from ..data.labels import as_number, name_key
+from .dates import is_clock, is_date
+from .verdicts import BY_VALUES, averages_the_ratings, follows_the_rating, verdict_by_name
 
 ROW_NUMBER = re.compile(r"unnamed:\d+|index|level0|id|row|rowid|no|#")
+TIME_OF_DATE = "left out: read as part of the date"
 
 
-def role_of(column: Column, user: np.ndarray, item: np.ndarray) -> str:
+def role_of(column: Column, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> str:
     known = column.codes >= 0
     if len(column.values) < 2:
         return "left out: one value" if known.any() else "left out: empty"
     if known.mean() < 0.01:
         return "left out: known in under 1% of the rows"
-    for role, owner in (USER, user), (ITEM, item):
-        if _describes(owner[known], column.codes[known], len(column.values)):
-            return role
+    verdict = verdict_by_name(column.name)
+    for role, owner in (USER_FEATURE, user), (ITEM_FEATURE, item):
+        if _describes(owner[known], column.codes[known]):
+            if verdict is None and averages_the_ratings(column, owner, rating):
+                return "left out: it is an average of the ratings"
+            return verdict or role
     if is_date(column):
         return DATE
+    if is_clock(column):
+        return TIME_OF_DATE
     key = name_key(column.name)
     if key.startswith("unnamed:0") or (ROW_NUMBER.fullmatch(key) and len(column.values) == len(known)):
         return "left out: numbers the rows"
     if len(column.values) > 100 and not _holds_decimals(column):
         return "left out: over 100 values"
-    return CONTEXT
+    return verdict or (BY_VALUES if follows_the_rating(column, item, rating) else CONTEXT)
 
 
 def _holds_decimals(column: Column) -> bool:
@@ -41,7 +46,7 @@ def _holds_decimals(column: Column) -> bool:
     return numbers.count(None) <= 3 and any(number % 1 for number in numbers if number)
 
 
-def _describes(owner: np.ndarray, codes: np.ndarray, size: int) -> bool:
+def _describes(owner: np.ndarray, codes: np.ndarray) -> bool:
     usual = commonest(owner, codes, owner.max() + 1)
     repeats = len(codes) - np.count_nonzero(usual >= 0)
     return bool(repeats >= 20 and np.count_nonzero(codes != usual[owner]) <= 0.02 * repeats)

@@ -1,0 +1,21 @@
+"""Small tables for the reader's tests."""
+
+import numpy as np
+import pandas as pd
+
+from cpbcf_utils import load_ratings
+
+
+def load(tmp_path, text, name="ratings.csv", **options):
+    (tmp_path / name).write_bytes(text.encode(options.get("encoding", "utf-8")))
+    return load_ratings(tmp_path / name, **options)
+
+
+def rows_of(ratings):
+    frame = ratings.frame[["user", "item", "rating", *ratings.context]].astype(object)
+    return [[None if pd.isna(x) else x.lower() if isinstance(x, str) else x for x in row] for row in frame.to_numpy()]
+
+
+def with_columns(rows=40, **columns):
+    table = pd.DataFrame({"user": np.arange(rows) % 5, "item": np.arange(rows) % 7, "rating": np.arange(rows) % 4 + 2})
+    return table.assign(**columns)
