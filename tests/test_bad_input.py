@@ -59,6 +59,7 @@ CASES = {
     "two lost cells": (WORDS + "1,2,4,partner\n1,3,4,partner\n", "row 62", "too few cells"),
     "cut off": (WORDS + "1,2,4,ho", "row 62, column 'place': 'ho'", "too few cells"),
     "cut off in the last cell": (WORDS + "1,2,4,home,par", "row 62, column 'company': 'par'", "cut off"),
+    "units": (GOOD.assign(heat=[f"{n} °C" for n in range(60)]).to_csv(), "row 2, column 'heat'", "unit"),
     "broken JSON": ('{"user": 1, "item": 1, "rating": 1}\n{"user": 1, "it', "row 2", "JSON"),
     "unknown form of date": (dated(["2024-01-13 10:00 EST", "2024-01-14 10:00 EST"]), "not a date in a known form"),
     "empty": ("", "empty"),

@@ -104,3 +104,8 @@ def test_a_date_that_is_not_context_is_still_ranked_or_else_left_out():
     assert role.startswith("left out: ") and "day or the month first" in role
     with pytest.raises(InputError, match="day or the month first"):
         load_ratings(table, context="date")
+
+
+def test_a_duration_is_no_time_of_day():
+    ratings = load_ratings(with_columns(4, date=MOMENTS.normalize(), duration=["1:30", "2:15"] * 2))
+    assert ratings.context == ["duration"]

@@ -89,3 +89,9 @@ def test_an_average_of_the_ratings_is_no_feature():
     table = table.assign(average_rating=rng.random(40)[table["item"]], x1=item_mean.round(1), x2=user_mean)
     table = table.assign(price=rng.random(40)[table["item"]], content_rating=table["item"] % 3)
     assert list(load_ratings(table).without_answers().frame) == ["user", "item", "c1", "price", "content_rating"]
+
+
+def test_features_of_a_large_table():
+    table, _ = visits(rows=100_000)
+    roles = load_ratings(table.assign(age=table["user"] % 7)).source.roles
+    assert roles == {"c1": "context", "age": "describes the user"}

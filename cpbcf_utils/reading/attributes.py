@@ -15,6 +15,7 @@ from .columns import LIKELY_MISSING, cell_error, refuse_unclear_text
 MAX_LABELS = 10_000
 MAX_UNBINNED = 24
 ACCOUNTANTS_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-")
+WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?([$€£¥%]|°[cf]?|[kc]?m|kg|min|h)")
 
 
 def code_like(attribute: Attribute, column: Column) -> tuple[Attribute, np.ndarray]:
@@ -58,6 +59,8 @@ def refuse_unclear_labels(column: Column, cells: pd.Series) -> None:
     )
     odd = [label_key(column.values[position]) for position in words]
     strays = all(word in LIKELY_MISSING or ACCOUNTANTS_NEGATIVE.fullmatch(word) for word in odd)
+    if len(odd) > MAX_UNBINNED and all(map(WITH_UNIT.fullmatch, odd)):  # each amount would be a label of its own
+        raise cell_error(cells, np.isin(column.codes, words), "is a number with a unit", "Write plain numbers.")
     numbers = len(column.values) - len(words)
     if words and numbers and (strays or numbers > 24 >= 8 * len(words)):
         remedy = "Write it as a plain number, or if it means a missing value, declare it with `missing`."

@@ -56,7 +56,7 @@ def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Col
     markers = MISSING.union(map(label_key, missing))
     if cells.dtype.kind == "M" or (cells.dtype.kind == "i" and markers == MISSING):
         return column
-    if column.values.dtype.kind in "iuf":
+    if column.values.dtype.kind in "iuf" or all(PLAIN_INTEGER.fullmatch(str(value)) for value in column.values):
         numbers = column.values.astype(float)
         numbers[np.isin(numbers, [number for number in map(as_number, markers) if number is not None])] = np.nan
         return _numbers(column, numbers)

@@ -39,7 +39,8 @@ def _mostly(pattern: str, column: Column) -> bool:
 
 
 def is_clock(column: Column) -> bool:
-    return _mostly(rf"({CLOCK})\s*{ZONE}$", column)
+    is_duration = re.search("duration|length|runtime|elapsed|spent|wait", name_key(column.name))
+    return not is_duration and _mostly(rf"(?![3-9]\d|2[4-9])({CLOCK})\s*{ZONE}$", column)
 
 
 def is_date(column: Column) -> bool:

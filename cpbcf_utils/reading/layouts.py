@@ -19,17 +19,16 @@ def named_columns(table: pd.DataFrame) -> Cells:
         table = table.reset_index()
     empty = np.ones(len(table), bool)
     for _, cells in table.items():
-        empty[empty] = is_blank(cells if empty.all() else cells[empty])
-        if not empty.any():
+        if not (empty := empty & is_blank(cells)).any():
             break
     if empty.all():
         raise InputError(EMPTY)
     columns: Cells = {}
     for position, (header, cells) in enumerate((table[~empty] if empty.any() else table).items()):
         name = " ".join(as_text(header).split()) or f"Unnamed: {position}"
-        if name_key(name) in columns:
+        if (key := name_key(name)) in columns:
             raise InputError(f"two columns are named {name!r}. Rename or remove one.")
-        columns[name_key(name)] = cells if cells.name == name else cells.rename(name)
+        columns[key] = cells if cells.name == name else cells.rename(name)
     return {str(cells.name): cells for cells in columns.values()}
 
 

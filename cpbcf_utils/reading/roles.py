@@ -47,6 +47,12 @@ def _holds_decimals(column: Column) -> bool:
 
 
 def _describes(owner: np.ndarray, codes: np.ndarray) -> bool:
-    usual = commonest(owner, codes, owner.max() + 1)
-    repeats = len(codes) - np.count_nonzero(usual >= 0)
-    return bool(repeats >= 20 and np.count_nonzero(codes != usual[owner]) <= 0.02 * repeats)
+    # On a large table, the first rows often hold too many exceptions already.
+    if len(codes) > 80_000 and _exceptions(owner[: len(codes) // 8], codes[: len(codes) // 8]) > 0.02 * len(codes):
+        return False
+    repeats = len(codes) - np.count_nonzero(np.bincount(owner))
+    return bool(repeats >= 20 and _exceptions(owner, codes) <= 0.02 * repeats)
+
+
+def _exceptions(owner: np.ndarray, codes: np.ndarray) -> int:
+    return int(np.count_nonzero(codes != commonest(owner, codes, owner.max() + 1)[owner]))

@@ -51,7 +51,7 @@ def _read_json(text: str) -> pd.DataFrame:
     """One list of records, or a record on each line. Numbers stay as typed, since they may be ids."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
     records = decode(text) if text.lstrip().startswith("[") else []
-    for row, line in enumerate([] if records else text.split("\n"), 1):
+    for row, line in enumerate([] if records else io.StringIO(text, newline=None), 1):
         try:
             records.append(decode(line.strip() or "{}"))
         except ValueError:

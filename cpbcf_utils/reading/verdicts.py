@@ -18,8 +18,8 @@ AFTERWARDS = re.compile(
 )
 # What a rating, score or review can be "of" without judging the item: mood_score, content_rating, review_device.
 NO_VERDICT = re.compile(
-    r"\b(mood|stress|energy|hunger|fatigue|weather|mpaa|content|age|credit)\b(?!.*after)"
-    r"|\b(time|day|weekday|hour|month|year|season|device|platform|channel|source|language|context|by)$"
+    r"\b(mood|stress|energy|hunger|fatigue|weather|mpaa|content|age|credit|feels)\b(?!.*after)"
+    r"|\b(time|date|day|weekday|hour|month|year|season|device|platform|channel|source|language|context|by)$"
 )
 ASPECT = re.compile(r"\b(food|service|value|clean\w*|location|rooms?|staff|ambi[ae]nce|atmosphere|quality|comfort)\b")
 SITUATION = re.compile(r"time|day|week|season|weather|temp|mood|compan|social|location|place|device|occasion|purpose")
