@@ -21,7 +21,10 @@ SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
         [25569 + second / 86400 for second in SECONDS],
         *([10**digits * second for second in SECONDS] for digits in (3, 6, 9)),
         *(MOMENTS.strftime(form) for form in ("%a, %d %b %Y %H:%M:%S GMT", "%d-%b-%y %H:%M", "%Y%m%d%H%M%S")),
-        *(MOMENTS.strftime(form) for form in ("%a %b %d %H:%M:%S +0000 %Y", "%B %d, %Y at %I:%M %p", "%Y%m%d%H%M")),
+        *(
+            MOMENTS.strftime(form)
+            for form in ("%a %b %d %H:%M:%S +0000 %Y", "%B %d, %Y at %I:%M\u202f%p", "%Y%m%d%H%M")
+        ),
         *(MOMENTS.strftime(form) for form in ("%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
         *(MOMENTS.strftime(form) for form in ("%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%m/%d/%y %H:%M")),
     ],

@@ -46,8 +46,8 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def is_blank(cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind in "iufbM":
         return cells.isna().to_numpy()
-    codes, values = distinct(cells)
-    return np.array([not as_text(value) for value in values] + [True])[codes]
+    codes, values = (cells.cat.codes, cells.cat.categories) if cells.dtype == "category" else distinct(cells)
+    return np.array([not str(value).strip() for value in values.tolist()] + [True])[codes]
 
 
 def read_column(name: str, cells: pd.Series, missing: Iterable[Any] = ()) -> Column:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..data.columns import Column
 from ..data.labels import name_key
@@ -97,10 +98,11 @@ def _parsed(texts: pd.Series, form: str = "mixed") -> pd.Series:
 
 
 def _from_text(column: Column, cells: pd.Series, formats: dict[str, str]) -> tuple[pd.DataFrame, Any]:
-    pieces = pd.Series(column.values, dtype=object).str.extract(PIECES).astype(object)
-    clock = _parsed("2000-01-01 " + pieces["clock"].str.replace(r"\s", " ", regex=True)) - MIDNIGHT
-    offset = MIDNIGHT - _parsed("2000-01-01 00:00" + pieces["offset"].fillna("Z").where(pieces["zone"].str.len() > 0))
-    codes, distinct_days = pd.factorize(pieces["day"] + pieces["year"].fillna(""))
+    texts = pd.Series(column.values, dtype=pd.ArrowDtype(pa.string()))  # Arrow matches patterns several times faster
+    pieces = texts.str.replace("[\u00a0\u202f]", " ", regex=True).str.extract(PIECES).astype(object)
+    clock = _parsed("2000-01-01 " + pieces["clock"].where(pieces["clock"] != "")) - MIDNIGHT
+    offset = MIDNIGHT - _parsed("2000-01-01 00:00" + pieces["offset"].where(pieces["zone"] != ""))
+    codes, distinct_days = pd.factorize(pieces["day"] + pieces["year"])
     days = pd.Series(distinct_days, dtype=object)
     in_digits = days.str.replace(r"[-/.] ?", "-", regex=True)
     in_words = days.where(days.str.fullmatch(DAY_IN_WORDS, case=False))
@@ -115,7 +117,7 @@ def _from_text(column: Column, cells: pd.Series, formats: dict[str, str]) -> tup
             raise cell_error(cells, wrong, "could have the day or the month first", "Write dates as 2024-03-31.")
     formats[column.name] = best
     dates = pd.DataFrame({"day": readings[best].to_numpy()[codes], "clock": clock, "offset": offset})
-    unreadable = (dates["day"].isna() & any(days)) | (clock.isna() & pieces["clock"].notna())
+    unreadable = (dates["day"].isna() & any(days)) | (clock.isna() & (pieces["clock"] != ""))
     return dates, unreadable.to_numpy()
 
 
@@ -137,7 +139,7 @@ def date_parts(dates: pd.DataFrame, timezone: str | None) -> list[Column]:
         day, hour = day.mask(converted, local), hour.mask(converted, local.dt.hour)
     codes = {
         "time of day": (pd.cut(hour, [0, 6, 12, 18, 22, 24], right=False, labels=False) - 1) % 4,
-        "day type": day.dt.dayofweek // 5,
+        "day type": day.dt.day_of_week // 5,
         "season": (day.dt.month - 3) % 12 // 3,
     }
     return [

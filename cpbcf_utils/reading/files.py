@@ -43,7 +43,8 @@ def read_table(path: Path, known: RoleNames, options: dict[str, Any], training: 
                 refuse_unused(options, "a Parquet file", "encoding", "sheet")
                 return _read_parquet(file)
             refuse_unused(options, "a text file", "sheet")
-            return read_text(io.TextIOWrapper(file, encoding, newline=""), size, known, MAX_COLUMNS)
+            with io.TextIOWrapper(file, encoding, newline="") as text:
+                return read_text(text, size, known, MAX_COLUMNS)
     except InputError:
         raise
     except UnicodeError:
