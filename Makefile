@@ -1,9 +1,13 @@
 # Each target sets up the pinned environment that it needs. ARGS passes options on, as in
 #   make study ARGS="--data my.csv --k 10"
-NEW_ENOUGH = import sys; sys.exit(sys.version_info < (3, 11))
-PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$p -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$p && break; done)
 BIN = .venv/bin
+
+# The Pythons for which every pin has a wheel. numba's wheels for Intel Macs end at Python 3.13.
+NEEDED = Python 3.11 to 3.15 (on an Intel Mac, 3.11 to 3.13)
+HAS_WHEELS = import platform as p, sys; intel_mac = (p.system(), p.machine()) == ("Darwin", "x86_64"); \
+	sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13 if intel_mac else 15))
+first_usable = $(shell for p in $(1); do "$$p" -c '$(HAS_WHEELS)' 2>/dev/null && echo "$$p" && break; done)
+PYTHON ?= $(call first_usable,python3 python3.14 python3.13 python3.12 python3.11 python3.15 python)
 
 # Notebooks start in different folders, so a relative path would mean different files.
 ifneq ($(filter-out stand-in,$(CPBCF_DATA)),)
@@ -39,7 +43,10 @@ bench: .venv/ready .venv-peers/ready
 	$(BIN)/python tests/benchmarks/every_call.py
 
 .venv/ready: pyproject.toml constraints.txt
-	$(or $(PYTHON),$(error Python 3.11 or later is needed; name it with PYTHON=...)) -m venv .venv
+	$(if $(call first_usable,$(PYTHON)),,$(error $(NEEDED) is needed. Install one, or name it with PYTHON=/path/to/python))
+	$(if $(filter-out $(call first_usable,$(BIN)/python),$(wildcard $(BIN)/python)),\
+		$(error $(NEEDED) is needed, and .venv was made with another. Delete .venv))
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab,dask,test,dev]'
 	touch $@
 

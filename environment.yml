@@ -10,6 +10,7 @@ dependencies:
   - hatchling=1.32.4
   - ipykernel=7.4.0
   - ipywidgets=8.1.9
+  - joblib=1.6.0
   - jupyterlab=4.6.4
   - matplotlib-base=3.11.2
   - nbconvert-core=7.17.2

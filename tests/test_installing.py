@@ -1,19 +1,35 @@
 """The wheel, `cpbcf init`, the environments, and the package's own layout."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
 
+import pytest
 from helpers import ENVIRONMENT, ROOT, cpbcf
+from packaging.requirements import Requirement
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+PROJECT = PYPROJECT["project"]
 
 
 def names(requirements):
-    return {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
+    return {Requirement(requirement).name for requirement in requirements}
+
+
+def applying(requirements, python="3.11", system="linux", machine="x86_64"):
+    where = {"python_version": python, "python_full_version": f"{python}.9"}
+    where |= {"sys_platform": system, "platform_machine": machine}
+    return [entry for entry in map(Requirement, requirements) if not entry.marker or entry.marker.evaluate(where)]
+
+
+def pinned(*platform):
+    lines = re.findall(r"^\w.*", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE)
+    return [(entry.name, str(entry.specifier).removeprefix("==")) for entry in applying(lines, *platform)]
 
 
 def pins(name, pattern):
@@ -25,15 +41,50 @@ def test_the_conda_environment_is_in_step_with_the_project():
     extras = PROJECT["optional-dependencies"]
     assert conda.pop("python") == PROJECT["requires-python"].removeprefix(">=")
     assert set(conda) == names([*PROJECT["dependencies"], *extras["lab"], *extras["dask"], *extras["test"]])
-    assert conda.items() <= set(
-        re.findall(r"^([\w-]+)==(\S+)", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE)
-    )
+    assert conda.items() <= set(pinned())
 
 
 def test_every_lower_bound_is_one_that_is_tried():
-    assert pins(".ci/oldest.txt", r"^([\w-]+)==(\S+)\.\*") == dict(
-        entry.split(">=") for entry in PROJECT["dependencies"]
-    )
+    bounds = {entry.name: str(entry.specifier).removeprefix(">=") for entry in applying(PROJECT["dependencies"])}
+    assert pins(".ci/oldest.txt", r"^([\w-]+)==(\S+)\.\*") == bounds
+
+
+@pytest.mark.parametrize(
+    "platform", [("3.11", "linux"), ("3.15", "linux"), ("3.15", "darwin", "arm64"), ("3.13", "darwin", "x86_64")]
+)
+def test_each_platform_has_one_pin_within_the_bounds_of_its_wheels(platform):
+    versions = dict(pinned(*platform))
+    assert len(versions) == len(pinned(*platform))
+    for entry in applying([*PROJECT["dependencies"], *PYPROJECT["tool"]["uv"]["constraint-dependencies"]], *platform):
+        assert versions[entry.name] in entry.specifier, entry
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize(
+    "system, installed, first_line",
+    [
+        ("Linux", {"python3": 15}, "python3 -m venv"),
+        ("Linux", {"python3": 16, "python3.12": 12}, "python3.12 -m venv"),
+        ("Darwin", {"python3": 14, "python3.14": 14, "python3.13": 13}, "python3.13 -m venv"),
+        ("Darwin", {"python3": 14}, "(on an Intel Mac, 3.11 to 3.13) is needed"),
+        ("Linux", {"python3": 10}, "Python 3.11 to 3.15"),
+        ("Linux", {"python3": 12, ".venv/bin/python": 16}, "Delete .venv"),
+    ],
+)
+def test_make_takes_a_python_that_has_wheels_or_says_which_is_needed(tmp_path, system, installed, first_line):
+    for name in "Makefile", "pyproject.toml", "constraints.txt":
+        shutil.copy(ROOT / name, tmp_path)
+    for name, minor in installed.items():
+        (python := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        pretend = f"import platform, sys; sys.version_info = (3, {minor}); platform.system = lambda: '{system}'"
+        python.write_text(
+            f'#!/bin/sh\nexec "{sys.executable}" -c "{pretend}; platform.machine = lambda: \'x86_64\'; $2"', "utf-8"
+        )
+        python.chmod(0o755)
+    command = [shutil.which("make"), "--dry-run", "study"]
+    done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert first_line in (done.stdout + done.stderr).splitlines()[0]
+    assert (done.returncode == 0) == first_line.endswith("-m venv")
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
