@@ -6,22 +6,29 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
 import psutil
 import pytest
 from helpers import COMMAND, ENVIRONMENT, ROOT, cpbcf, random_table, wait_for
+from joblib import cpu_count
 
-from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY
+from cpbcf_utils.batch import store
+from cpbcf_utils.batch.report import report
+from cpbcf_utils.batch.runner import run_batch
+from cpbcf_utils.batch.task import Task, digest
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 # A notebook that logs when it runs, and waits for as long as a file named after it exists.
 PROBE = """
-import os, time
+import json, os, time
 from pathlib import Path
 control, start = Path({control!r}), time.time()
-(control / f"started-{name}-{{seed}}-{{os.getpid()}}").write_text(os.environ["NUMBA_NUM_THREADS"])
+limits = {{name: value for name, value in os.environ.items() if name.endswith("_THREADS")}}
+(control / f"started-{name}-{{seed}}-{{os.getpid()}}").write_text(json.dumps({{"cwd": os.getcwd(), **limits}}))
 while (control / "hold-{name}").exists():
     time.sleep(0.05)
 assert not (control / "break-{name}").exists(), "told to fail"
@@ -43,7 +50,8 @@ class Project:
             path.mkdir()
         shutil.copy(ROOT / "data" / "paper.csv", self.folder / "data")
         random_table(0).to_csv(self.folder / "mine.csv", index=False)
-        self.environment = ENVIRONMENT | {"PYTHONPATH": str(self.folder), "TMPDIR": str(folder / "tmp")}
+        unlimited = {name: value for name, value in ENVIRONMENT.items() if not name.endswith("_THREADS")}
+        self.environment = unlimited | {"PYTHONPATH": str(self.folder), "TMPDIR": str(folder / "tmp")}
         for name in "01_a", "02_b", "06_timing":
             parameters = nbformat.v4.new_code_cell(
                 "data = None\nseed = 0\nout = None", metadata={"tags": ["parameters"]}
@@ -71,6 +79,11 @@ class Project:
 
     def started(self, name=""):
         return [int(path.name.rpartition("-")[2]) for path in self.control.glob(f"started-{name}*")]
+
+    def seen_by(self, name):
+        """The folder and the thread limits of that notebook's kernel."""
+        logs = wait_for(lambda: [path for path in self.control.glob(f"started-{name}*") if path.stat().st_size])
+        return json.loads(logs[0].read_text("utf-8"))
 
     def results(self):
         return sorted(self.folder.glob("runs/*/results.csv"))
@@ -195,8 +208,102 @@ def test_batches_at_once_share_work_and_leave_timing_notebooks_alone(project):
     for name, (start, end) in spans.items():
         if "timing" in name:
             assert all(later > end or earlier < start for other, (later, earlier) in spans.items() if other != name)
-    threads = int(next(project.control.glob("started-01_a-0-*")).read_text("utf-8"))
-    assert threads * min(4, os.cpu_count()) <= os.cpu_count()
+    assert int(project.seen_by("01_a-0")["NUMBA_NUM_THREADS"]) * min(4, cpu_count()) <= cpu_count()
+    assert int(project.seen_by("06")["NUMBA_NUM_THREADS"]) == cpu_count()
+
+
+@pytest.mark.parametrize(
+    "settings, expected",
+    [
+        ({"NUMBA_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, ["3", "5", None, None]),
+        # joblib treats this limit as it does a container's quota, which a test cannot set.
+        ({"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "", "MKL_NUM_THREADS": "7"}, ["1", "1", None, "7"]),
+    ],
+)
+def test_the_users_thread_limits_and_cpu_quota_hold(project, settings, expected):
+    project.environment |= settings
+    project.run("--only", "06")
+    seen = project.seen_by("06")
+    assert [seen.get(f"{library}_NUM_THREADS") for library in ("NUMBA", "OMP", "OPENBLAS", "MKL")] == expected
+
+
+def test_braces_and_other_signs_in_paths_do_no_harm(project, tmp_path):
+    odd = "{seed} {0} }{ [a] $x %s #é"
+    (scratch := tmp_path / odd).mkdir()
+    project.environment["TMPDIR"] = str(scratch)
+    shutil.copy(project.folder / "mine.csv", project.folder / f"{odd}.csv")
+    project.run("--only", "01", "--data", f"{odd}.csv", "--out", odd)
+    results = pd.read_csv(next((project.folder / odd).glob("*/results.csv")))
+    assert results["data"].tolist() == ["mine.csv", f"{odd}.csv"]
+    assert Path(project.seen_by("01")["cwd"]).is_relative_to(scratch.resolve())
+
+
+def test_a_later_run_removes_the_scratch_folder_of_a_killed_run_and_no_other(project, tmp_path):
+    (users_own := tmp_path / "tmp" / "cpbcf-main" / "task").mkdir(parents=True)
+    for name in "01_a", "02_b":
+        (project.control / f"hold-{name}").touch()
+    live, killed = project.start("--only", "01"), project.start("--only", "02")
+    in_use, abandoned = (Path(project.seen_by(name)["cwd"]) for name in ("01", "02"))
+    killed.kill()
+    killed.communicate(timeout=60)
+    (project.control / "hold-02_b").unlink()
+    assert abandoned.is_dir()
+    project.run("--only", "02")
+    assert not abandoned.parent.exists() and (in_use / "source.ipynb").is_file()
+    (project.control / "hold-01_a").unlink()
+    assert "FAILED" not in live.communicate(timeout=60)[0] and live.returncode == 0
+    assert list(tmp_path.glob("tmp/cpbcf-*/*")) == [users_own]
+
+
+def test_files_that_the_user_saves_or_edits_are_kept_and_never_gathered(project):
+    (project.control / "hold-06_timing").touch()
+    process = project.start("--only", "01", "06")
+    wait_for(lambda: project.started("06"))
+    table = next(project.folder.glob("runs/*/*/*/01_a/00_results.csv"))
+    original, forged = table.read_bytes(), table.read_bytes().replace(b",M,", b",Forged,")
+    table.write_bytes(forged)  # while the batch is still running
+    (project.control / "hold-06_timing").unlink()
+    process.communicate(timeout=60)
+    batch = project.results()[0].parent
+    assert pd.read_csv(batch / "results.csv")["model"].tolist() == ["M", "M"]
+    made = {name: (batch / name).read_bytes() for name in ("results.csv", "index.html")}
+
+    table.write_bytes(original)
+    (stray := table.with_name("Copy of 00_results.csv")).write_bytes(forged)
+    assert "Reusing 2 of 2" in project.run("--only", "01", "06")
+    assert stray.read_bytes() == forged and not list(batch.rglob("*earlier*"))
+
+    table.unlink()
+    for name in made:
+        (batch / name).write_text("my notes", "utf-8")
+    project.run("--only", "01", "06")
+    assert (table.parent.with_name("01_a.earlier-1") / stray.name).read_bytes() == forged
+    assert (batch / "results.earlier-1.csv").read_text("utf-8") == "my notes"
+    assert (batch / "index.earlier-1.html").read_text("utf-8") == "my notes"
+    assert {name: (batch / name).read_bytes() for name in made} == made
+
+
+def test_a_folder_of_format_1_is_read_whole_and_its_edits_are_kept(tmp_path):
+    task = Task("a/seed-0/01_a", "a", "01_a", "", {"seed": 0}, {}, {})
+    table = ",".join(RESULT_COLUMNS).encode() + b"\na,0,01_a,held-out,M,,MAE,0.5,,\n"
+    record = {"format": 1, "key": task.key, "error": None, "versions": {}, "files": {"01_results.csv": digest(table)}}
+    (folder := store.batch_folder(tmp_path, [task]) / task.folder).mkdir(parents=True)
+    before = {folder / "01_results.csv": table, folder / "record.json": json.dumps(record).encode()}
+    for path, content in before.items():
+        path.write_bytes(content)
+    (results := folder.parents[2] / "results.csv").write_bytes(b"my notes")
+    assert not run_batch([task], tmp_path).failures
+    assert results.read_bytes() == table and results.with_name("results.earlier-1.csv").read_bytes() == b"my notes"
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["=SUM(A1)", "+ context", "'quoted", "007", "1.50", "TRUE", "NA", "é, {x}"])
+def test_names_reach_the_gathered_results_as_the_notebook_wrote_them(tmp_path, name):
+    row = ["-a.csv", 2**70, "01_a", name, name, 5, "MAE", -0.25, None, None]
+    table = to_csv(pd.DataFrame([row], columns=RESULT_COLUMNS))
+    task = Task("a/seed/01_a", "-a.csv", "01_a", "", {"seed": 2**70}, {}, {})
+    report(tmp_path, {task: [table]}, {})
+    assert (tmp_path / "results.csv").read_bytes() == table
 
 
 @posix_only

@@ -1,8 +1,8 @@
 """Gather a batch's results: one table, an index page, and the summary for the terminal."""
 
 import html
+from io import BytesIO
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -12,6 +12,7 @@ from ..notebook.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
 from .store import failed_folder, write_whole
 from .task import Task
 
+CAPTION = "scores on ratings that the models had not seen"
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>CPBCF study</title>
 <style>
@@ -26,23 +27,18 @@ td, th {{ padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #dd
 """
 
 
-def report(folder: Path, tasks: list[Task], failures: dict[Task, str]) -> str:
-    results = _gather(folder, [task for task in tasks if task not in failures])
+def report(folder: Path, tables: dict[Task, list[bytes]], failures: dict[Task, str]) -> str:
+    """`tables` are the results as each notebook wrote them: the files on disk may have been edited since."""
+    tasks, results = list(tables), _gather(tables)
     lines, sections = [], []
     for data, seed in dict.fromkeys((task.data, task.parameters["seed"]) for task in tasks):
         title = f"{data}, seed {seed}"
         mine = [task for task in tasks if (task.data, task.parameters["seed"]) == (data, seed)]
         entries = "".join(_entry(folder, task, failures.get(task)) for task in mine)
         sections.append(f"<h2>{html.escape(title)}</h2>\n<ul>\n{entries}</ul>")
-        if len(table := _headline(results[(results["data"] == data) & (results["seed"] == seed)])):
-            lines += [
-                "",
-                f"{title}: scores on ratings that the models had not seen",
-                table.to_string(index=False),
-            ]
-            sections.append(
-                f"<p>Scores on ratings that the models had not seen:</p>\n{table.to_html(index=False, border=0)}"
-            )
+        if len(table := _headline(results[(results["data"] == data) & (results["seed"] == str(seed))])):
+            lines += ["", f"{title}: {CAPTION}", table.to_string(index=False)]
+            sections += [f"<p>{CAPTION.capitalize()}:</p>", table.to_html(index=False, border=0)]
     write_whole(folder / "results.csv", to_csv(results))
     write_whole(folder / "index.html", PAGE.format(sections="\n".join(sections)).encode())
     lines += ["", f"Results:   {folder / 'results.csv'}", f"Read them: {folder / 'index.html'}"]
@@ -52,21 +48,15 @@ def report(folder: Path, tasks: list[Task], failures: dict[Task, str]) -> str:
     return "\n".join(lines)
 
 
-def _gather(folder: Path, tasks: list[Task]) -> pd.DataFrame:
-    types: dict[str, Any] = {"k": "Int64", "value": float, "low": float, "high": float}
+def _gather(tables: dict[Task, list[bytes]]) -> pd.DataFrame:
     parts = [
-        pd.read_csv(path, encoding="utf-8-sig", dtype=types, keep_default_na=False, na_values=[""]).assign(
-            data=task.data
-        )
-        for task in tasks
-        for path in (folder / task.folder).glob("*_results.csv")
+        pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]).assign(data=task.data)
+        for task in tables
+        for table in tables[task]
     ]
+    results = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=RESULT_COLUMNS)
     # A baseline has no k, so each run of a notebook reports the same row for it.
-    return (
-        pd.concat(parts, ignore_index=True).drop_duplicates(RESULT_KEY)
-        if parts
-        else pd.DataFrame(columns=RESULT_COLUMNS)
-    )
+    return results.drop_duplicates(RESULT_KEY).astype({"k": "Int64", "value": float, "low": float, "high": float})
 
 
 def _headline(results: pd.DataFrame) -> pd.DataFrame:

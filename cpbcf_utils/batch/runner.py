@@ -5,11 +5,12 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
+from joblib import cpu_count
 from tqdm import tqdm
 
 from ..errors import InputError
@@ -25,16 +26,14 @@ class Batch(NamedTuple):
 
 def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: str | None = None) -> Batch:
     folder, failures, token = store.batch_folder(out, tasks), {}, uuid.uuid4().hex
-    with (
-        _cluster(scheduler, token) if scheduler else _local(jobs, token) as (executor, slots),
-        _locked(folder),
-    ):
-        left = [task for task in tasks if not store.recover(folder, task)]
-        if len(left) < len(tasks):
-            print(f"Reusing {len(tasks) - len(left)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
+    with _cluster(scheduler, token) if scheduler else _local(jobs, token) as (executor, slots), _locked(folder):
+        tables = {task: outcome.results for task in tasks if (outcome := store.recover(folder, task))}
+        left = [task for task in tasks if task not in tables]
+        if tables:
+            print(f"Reusing {len(tables)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
         # The later notebooks take longest, so they start first. Those that measure time run last, one by one.
         together = sorted((task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True)
-        with tqdm(total=len(tasks), initial=len(tasks) - len(left), unit="notebook", smoothing=0) as progress:
+        with tqdm(total=len(tasks), initial=len(tables), unit="notebook", smoothing=0) as progress:
             for stage in [together, *([task] for task in left if task.timing)]:
                 sharing = max(1, min(slots, len(stage)))
                 futures = {executor.submit(worker.run_notebook, task, token, sharing): task for task in stage}
@@ -44,33 +43,29 @@ def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: 
                     except Exception as error:  # such as a lost worker
                         outcome = Outcome({}, f"{type(error).__name__}: {error}", {})
                     store.keep(folder, task := futures.pop(future), outcome)
+                    tables[task] = outcome.results
                     if outcome.error:
                         failures[task] = outcome.error
                     progress.update()
-        print(report(folder, tasks, failures))
+        print(report(folder, {task: tables[task] for task in tasks}, failures))
     return Batch(folder, failures)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> AbstractContextManager[object]:
     """The operating system drops the lock with its process, so a killed batch leaves none behind."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except Timeout:
         print(f"The same batch is running in {folder}. Waiting for it.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 @contextmanager
 def _local(jobs: int | None, token: str) -> Iterator[tuple[Executor, int]]:
     """Each thread only watches a kernel process, and a kernel ends by itself if this process is killed."""
-    slots = min(jobs or 4, worker.cores())
+    slots = min(jobs or 4, cpu_count())
     executor = ThreadPoolExecutor(slots)
     try:
         yield executor, slots

@@ -25,19 +25,19 @@ def finished(folder: Path, task: Task) -> Outcome | None:
         files = {name: (folder / name).read_bytes() for name in record["files"]}
         whole = all(digest(files[name]) == expected for name, expected in record["files"].items())
         return Outcome(files, None, record["versions"]) if whole else None
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def recover(batch: Path, task: Task) -> bool:
-    """Whether the task is already done, here or in an earlier batch, from which it is then copied."""
-    if finished(batch / task.folder, task):
-        return True
+def recover(batch: Path, task: Task) -> Outcome | None:
+    """The task's result if it is already done, here or in an earlier batch, from which it is then copied."""
+    if outcome := finished(batch / task.folder, task):
+        return outcome
     for earlier in sorted(batch.parent.iterdir()):
         if outcome := finished(earlier / task.folder, task):
             keep(batch, task, outcome)
-            return True
-    return False
+            return outcome
+    return None
 
 
 def failed_folder(batch: Path, task: Task) -> Path:
@@ -62,13 +62,19 @@ def keep(batch: Path, task: Task, outcome: Outcome) -> None:
         (draft / Path(name).name).write_bytes(content)
     target = failed_folder(batch, task) if outcome.error else batch / task.folder
     target.parent.mkdir(parents=True, exist_ok=True)
-    if target.exists():  # it may hold someone's edits
-        spare = (target.with_name(f"{target.name}.earlier-{number}") for number in count(1))
-        target.rename(next(path for path in spare if not path.exists()))
-    draft.rename(target)
+    _put_in_place(draft, target)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.unfinished")
-    draft.write_bytes(content)
-    draft.replace(path)
+    if not path.is_file() or path.read_bytes() != content:
+        draft = path.with_name(f".{path.name}.unfinished")
+        draft.write_bytes(content)
+        _put_in_place(draft, path)
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    if target.exists():  # it may hold someone's edits
+        stem, suffix = (target.stem, target.suffix) if target.is_file() else (target.name, "")
+        spare = (target.with_name(f"{stem}.earlier-{number}{suffix}") for number in count(1))
+        target.rename(next(path for path in spare if not path.exists()))
+    draft.rename(target)

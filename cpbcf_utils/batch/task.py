@@ -52,3 +52,7 @@ class Outcome(NamedTuple):
     files: dict[str, bytes]
     error: str | None
     versions: dict[str, str]
+
+    @property
+    def results(self) -> list[bytes]:
+        return [] if self.error else [content for name, content in self.files.items() if name.endswith("_results.csv")]

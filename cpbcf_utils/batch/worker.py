@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,8 @@ from typing import Any
 import nbformat
 import papermill
 import psutil
-from filelock import ReadWriteLock, Timeout
+from filelock import FileLock, ReadWriteLock, Timeout
+from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbconvert import HTMLExporter
@@ -20,13 +22,8 @@ from nbconvert import HTMLExporter
 from ..reading.locations import HOME, PACKAGE
 from .task import Outcome, Task, package_digest, versions
 
-THREAD_LIMITS = (
-    "NUMBA_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
+# OpenBLAS and MKL follow OMP_NUM_THREADS, so setting their own variables would overrule the user's.
+THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # nbconvert's own template drops a figure's alternative text.
 PAGE = """{% extends "lab/index.html.j2" %}{% block data_png scoped %}
 <div class="jp-RenderedImage jp-OutputArea-output"><img alt="{{ output.metadata.alt | e }}"
@@ -35,33 +32,22 @@ _kernels: dict[str, list[psutil.Process]] = {}
 _stopped: set[str] = set()
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
     """`slots` is how many notebooks may be sharing this machine's cores."""
     if task.inputs["package"] != package_digest():
         return Outcome({}, "the worker's cpbcf_utils differs from the caller's. Install the same on both.", {})
-    with (
-        _turn(task.timing, batch),
-        tempfile.TemporaryDirectory(prefix="cpbcf-", ignore_cleanup_errors=True) as top,
-    ):
-        scratch = Path(top, "task")
+    with _turn(task.timing, batch), _scratch_folder() as scratch:
         for name, content in (task.files | {"source.ipynb": task.source.encode()}).items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
-        error = _execute(scratch, task.parameters, batch, cores() if task.timing else max(1, cores() // slots))
+        error = _execute(scratch, task.parameters, batch, max(1, cpu_count() // slots))
         files = {path.name: path.read_bytes() for path in sorted(scratch.glob("out/*"))}
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
             notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
-            page, _ = HTMLExporter(raw_template=PAGE).from_notebook_node(
-                notebook, {"metadata": {"name": task.notebook}}
-            )
-            files |= {
-                f"{task.notebook}.ipynb": nbformat.writes(notebook).encode(),
-                f"{task.notebook}.html": page.encode(),
-            }
+            resources = {"metadata": {"name": task.notebook}}
+            page, _ = HTMLExporter(raw_template=PAGE).from_notebook_node(notebook, resources)
+            files[f"{task.notebook}.ipynb"] = nbformat.writes(notebook).encode()
+            files[f"{task.notebook}.html"] = page.encode()
     return Outcome(files, error, versions())
 
 
@@ -88,8 +74,22 @@ def _turn(alone: bool, batch: str) -> Iterator[None]:
         lock.close()
 
 
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """`task` is made only once its lock is held, so one whose lock is free was left by a killed run."""
+    for other in list(Path(tempfile.gettempdir()).glob("cpbcf-scratch-*/task")):
+        with suppress(Timeout, OSError):
+            FileLock(other.with_name("lock")).acquire(blocking=False).lock.release()
+            shutil.rmtree(other.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix="cpbcf-scratch-", ignore_cleanup_errors=True) as top,
+        FileLock(Path(top, "lock")),
+    ):
+        yield Path(top, "task")
+
+
 def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int) -> str | None:
-    environment = os.environ | dict.fromkeys(THREAD_LIMITS, str(threads))
+    environment = os.environ | {name: str(threads) for name in THREAD_LIMITS if not os.environ.get(name)}
     if PACKAGE.parent == HOME:  # a checkout need not be installed
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HOME), os.environ.get("PYTHONPATH")]))
 
@@ -97,7 +97,7 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # this Python, whatever is registered
             self.connection_file = str(scratch / "kernel.json")
-            if os.name == "posix" and len(str(scratch)) < 90:  # kernels that start together can race for TCP ports
+            if os.name == "posix" and len(bytes(scratch)) < 90:  # kernels that start together can race for TCP ports
                 self.transport, self.ip = "ipc", str(scratch / "ipc")
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             await super().start_kernel(**options | quiet | {"cwd": str(scratch), "env": environment})
@@ -107,10 +107,11 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # the summary reports what failed
     executed = scratch / "executed.ipynb"
+    literal = str(scratch).replace("{", "{{").replace("}", "}}")  # papermill takes a path for a format string
     try:
         papermill.execute_notebook(
-            scratch / "source.ipynb",
-            executed,
+            f"{literal}/source.ipynb",
+            f"{literal}/executed.ipynb",
             parameters,
             progress_bar=False,
             kernel_manager_class=Kernel,
