@@ -33,10 +33,10 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 refresh: .venv/ready
-	$(BIN)/python scripts/refresh.py
+	$(BIN)/python scripts/refresh.py $(ARGS)
 
 refresh-stand-in: .venv/ready
-	$(BIN)/python scripts/refresh.py stand-in
+	$(BIN)/python scripts/refresh.py stand-in $(ARGS)
 
 bench: .venv/ready .venv-peers/ready
 	$(BIN)/python tests/benchmarks/against_peers.py .venv-peers/bin/python

@@ -39,6 +39,7 @@ def copy_outputs(executed: Path, committed: Path) -> None:
 
 def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
     if stand_in:  # away from data/, whose real data sets notebook 10 would find
+        os.environ.pop("CPBCF_DATA", None)
         (scratch / "empty").mkdir()
         os.chdir(scratch / "empty")
     data = STAND_IN if stand_in else str(committed_data())

@@ -19,7 +19,7 @@ from cpbcf_utils.batch import store
 from cpbcf_utils.batch.report import report
 from cpbcf_utils.batch.runner import run_batch
 from cpbcf_utils.batch.task import Task, digest
-from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from cpbcf_utils.evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 # A notebook that logs when it runs, and waits for as long as a file named after it exists.

@@ -1,5 +1,7 @@
 """Which file is used, and which public data set it is."""
 
+import shutil
+
 import pytest
 from tables import load, with_columns
 
@@ -15,7 +17,7 @@ def test_which_data_is_used(tmp_path, monkeypatch):
     for name in "data/LDOS-CoMoDa.xls", "data/Movie_DePaulMovie/ratings.txt", "data/lists.csv", "a.csv", "b.csv":
         (tmp_path / "project" / name).touch()
     assert choose_data(None).name == "LDOS-CoMoDa.xls"
-    assert list(other_data_sets(None)) == ["LDOS-CoMoDa", "DePaulMovie"]
+    assert other_data_sets(None) == {}
     monkeypatch.setenv("CPBCF_DATA", "a.csv")
     assert (choose_data(None).name, choose_data("b.csv").name, choose_data("stand-in")) == ("a.csv", "b.csv", None)
 
@@ -40,13 +42,19 @@ def test_a_file_of_ones_own_keeps_its_name(tmp_path):
     assert load(tmp_path, with_columns().to_csv(), "sts.csv").source.name == "sts.csv"
 
 
-def test_data_sets_are_found_beside_the_environments_file(tmp_path, monkeypatch):
-    for name in "theirs/LDOS-CoMoDa.csv", "theirs/more/Data_STS.csv", "mine/a.csv":
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
+def test_data_sets_are_found_beside_the_environments_file_and_no_namesake_hides_one(tmp_path, monkeypatch, real_file):
+    for name, copy in ("LDOS-CoMoDa", "theirs/LDOS-CoMoDa.xls"), ("STS", "theirs/more/Data_STS.csv"):
+        (tmp_path / copy).parent.mkdir()
+        shutil.copy(real_file(name), tmp_path / copy)
+    (tmp_path / "mine").mkdir()
+    with_columns().to_csv(tmp_path / "mine/sts.csv")
     monkeypatch.chdir(tmp_path / "mine")
-    monkeypatch.setenv("CPBCF_DATA", str(tmp_path / "theirs/LDOS-CoMoDa.csv"))
-    assert list(other_data_sets(tmp_path / "mine/a.csv")) == ["LDOS-CoMoDa", "STS"]
+    monkeypatch.setenv("CPBCF_DATA", str(tmp_path / "theirs/LDOS-CoMoDa.xls"))
+    files = other_data_sets(tmp_path / "mine/sts.csv")
+    assert {name: path.name for name, path in files.items()} == {
+        "LDOS-CoMoDa": "LDOS-CoMoDa.xls",
+        "STS": "Data_STS.csv",
+    }
 
 
 def test_the_environments_file_is_found_under_any_name(tmp_path, monkeypatch, real_file):

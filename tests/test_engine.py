@@ -1,6 +1,5 @@
 """IBCF and CPBCF against the slow pandas version, the reference figures, and their own invariants."""
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,7 +100,7 @@ def test_row_order_and_threads_change_no_bit(kind, seed, monkeypatch):
     table = random_table(seed, rows=900, users=40, items=60)
     alone = results(table)
     monkeypatch.setattr(threads, "STEPS_PER_THREAD", 1)
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    monkeypatch.setattr(threads, "_thread_limit", lambda: 3)
     for one, other in zip(alone, results(table.sample(frac=1, random_state=seed))):
         pd.testing.assert_frame_equal(one, other, check_exact=True)
 

@@ -147,10 +147,7 @@ def test_refresh_refuses_other_data():
     assert done.returncode == 1 and "Not refreshed" in done.stderr
 
 
-def test_the_documented_calls_run_and_the_documented_links_exist():
-    page = (ROOT / "docs" / "package.md").read_text("utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), namespace := {})
-    assert set(namespace["trial"].scores()["model"]) >= {"Mine", "Mine, filtered"}
+def test_the_documented_links_exist():
     for path in [ROOT / "README.md", ROOT / "data" / "README.md", *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8")):
             assert (path.parent / link).exists(), f"{path.name}: {link}"

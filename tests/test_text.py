@@ -5,7 +5,8 @@ import io
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from cpbcf_utils.notebook import display, formats, plots
+from cpbcf_utils.evaluation import formats
+from cpbcf_utils.notebook import display, plots
 
 
 def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():

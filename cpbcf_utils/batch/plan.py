@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..reading.context import has_comoda_columns
 from ..reading.inputs import READING_OPTIONS, describe, open_data
-from ..reading.locations import STAND_IN, TITLES, choose_data, data_set_name, notebooks, other_data_sets
+from ..reading.locations import STAND_IN, TITLES, choose_data, notebooks, other_data_sets
 from .copies import clean_notebook
 from .task import Task, digest, package_digest, versions
 
@@ -63,18 +63,13 @@ def _inputs(path: Path | None, test: str | None, titled: bool) -> tuple[dict[str
     """The parameters that name the files in a worker's scratch folder, and the files themselves."""
     if path is None:
         return {"data": STAND_IN}, {}
-    folder = f"data/{name}" if (name := data_set_name(path)) else "data"
-    names = {"data": f"{folder}/{path.name}"} | ({"test": f"test/{Path(test).name}"} if test else {})
+    names = {"data": f"data/{path.name}"} | ({"test": f"test/{Path(test).name}"} if test else {})
     files = {names["data"]: path} | ({names["test"]: Path(test).expanduser()} if test else {})
     if titled and path.with_name(TITLES).is_file():
-        files[f"{folder}/{TITLES}"] = path.with_name(TITLES)
+        files[f"data/{TITLES}"] = path.with_name(TITLES)
     return names, {name: source.read_bytes() for name, source in files.items()}
 
 
 def _other_files(main: Path | None) -> dict[str, bytes]:
-    found = other_data_sets(main)
-    return {
-        f"data/{name}/{path.name}": path.read_bytes()
-        for name, path in found.items()
-        if not main or name != data_set_name(main)
-    }
+    others = {name: path for name, path in other_data_sets(main).items() if path != main}
+    return {f"data/others/{name}{path.suffix}": path.read_bytes() for name, path in others.items()}

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
 from ..evaluation.metrics import METRICS
-from ..notebook.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
 from .store import failed_folder, write_whole
 from .task import Task
 

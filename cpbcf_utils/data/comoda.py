@@ -1,9 +1,5 @@
 """What is known of LDOS-CoMoDa (Košir, Odić, Kunaver, Tkalčič and Tasič, 2011): columns and codebook."""
 
-import hashlib
-
-import numpy as np
-
 from .columns import CONTEXT, ITEM_FEATURE, USER_FEATURE, Attribute
 from .ratings import Ratings
 
@@ -59,7 +55,5 @@ FINGERPRINT = "e3209785c7e18f20eb807f699773b066b3a12f73a0a5adfb25dc37421fa2ea9c"
 
 def is_comoda(ratings: Ratings) -> bool:
     """Whether these are the very ratings that the paper used, in whatever file form and row order."""
-    if len(ratings) != 2296 or ratings.attributes != CODEBOOK or ratings.user_ids.dtype.kind != "i":
-        return False
-    rows = np.vstack([ratings.user, ratings.item, ratings.rating, ratings.codes]).astype("<f8")
-    return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest() == FINGERPRINT
+    same_shape = len(ratings) == 2296 and ratings.attributes == CODEBOOK and ratings.user_ids.dtype.kind == "i"
+    return same_shape and ratings.fingerprint == FINGERPRINT

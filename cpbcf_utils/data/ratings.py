@@ -1,5 +1,6 @@
 """Ratings and their context. `frame` shows them as a table; the models work on the integer arrays behind it."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -93,6 +94,12 @@ class Ratings:
         """attribute × user: each user's commonest code, or -1. One more column serves a new user."""
         users = len(self.user_ids) + 1
         return np.array([commonest(self.user, codes, users) for codes in self.codes], np.int16).reshape(-1, users)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same ratings and context, in any order of the rows."""
+        rows = np.vstack([self.user, self.item, self.rating, self.codes]).astype("<f8")
+        return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest()
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -3,6 +3,8 @@
 numba's cache does not notice a change to a compiled function in another file, so none calls across files.
 """
 
+from typing import Any
+
 from numba import njit
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+compiled: Any = njit(cache=True, nogil=True, error_model="numpy")

@@ -1,10 +1,10 @@
 """Share the target items out among threads. Each is worked out alone, so the number of threads changes no result."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numba
 import numpy as np
 
 from . import neighbours
@@ -14,8 +14,14 @@ from .neighbours import Options
 STEPS_PER_THREAD = 2_000_000  # for less work than this, starting a thread costs more than it saves
 
 
+def _thread_limit() -> int:
+    from joblib import cpu_count  # unlike numba, it knows a container's quota
+
+    return int(os.environ.get("NUMBA_NUM_THREADS") or cpu_count())
+
+
 def _in_threads(kernel: Callable[..., Any], steps: float, targets: np.ndarray, *arguments: Any) -> list[Any]:
-    threads = int(min(numba.config.NUMBA_NUM_THREADS, steps // STEPS_PER_THREAD))  # type: ignore[attr-defined]
+    threads = int(min(_thread_limit(), steps // STEPS_PER_THREAD)) if steps >= 2 * STEPS_PER_THREAD else 1
     if threads < 2:
         return [kernel(targets, *arguments)]
     with ThreadPoolExecutor(threads) as pool:

@@ -89,7 +89,7 @@ class Plugin(Model):
             try:
                 answer = self.model.predict(hidden, **{"k": k} if self.k else {}) if len(test) else []
             except KeyError as error:
-                error.add_note(f"{self.name}'s test rows have only the columns {', '.join(hidden.frame)}.")
+                error.add_note(f"{self.name}'s test rows have only the columns {', '.join(hidden.frame.columns)}.")
                 raise
             layers.append(self._checked(answer, len(test)))
         return Predictions.of(np.array(layers))

@@ -5,7 +5,6 @@ It shares no code with the fast models, and the tests hold them to it. The keywo
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 
@@ -44,7 +43,7 @@ def similarities(matrix: pd.DataFrame, means: str = "all raters") -> pd.DataFram
     deviation = matrix - matrix.mean()
     deviation = deviation.where(deviation.abs() >= 1e-9, 0)
     squares = (deviation**2).T @ matrix.notna().astype(float)
-    return (deviation.T @ deviation / np.sqrt(squares * squares.T)).fillna(0).round(9)
+    return (deviation.T @ deviation / (squares * squares.T) ** 0.5).fillna(0).round(9)
 
 
 def neighbours(

@@ -60,7 +60,7 @@ class Splitting(Wrapper):
                 attribute[split], value[split] = attribute_of_split, value_of_split
             count = 1 + (attribute >= 0)
             first, names = count.cumsum() - count, ids.repeat(count).tolist()
-            for position in np.flatnonzero(attribute >= 0):
+            for position in np.flatnonzero(attribute >= 0).tolist():
                 chosen = train.attributes[attribute[position]]
                 splits.append((side, ids[position], chosen.name, chosen.labels[value[position]]))
                 names[first[position] + 1] = "{1} ({2} = {3})".format(*splits[-1])

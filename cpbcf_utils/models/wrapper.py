@@ -25,7 +25,7 @@ class Wrapper(Model):
         return self._base.k
 
     @k.setter
-    def k(self, k: int) -> None:
+    def k(self, k: int | None) -> None:
         self.base.k = self._base.k = k
 
     def _require_predictions(self) -> None:

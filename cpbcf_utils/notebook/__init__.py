@@ -6,8 +6,8 @@ study = open_study(data, k=k, seed=seed)  # checks the parameters and loads the 
 report = Report("my_notebook", study, out)  # shows tables and figures, and saves them if `out` names a folder
 """
 
+from ..evaluation.formats import wide
 from .display import direction, duration, interval, listing, say, show, show_source
-from .formats import wide
 from .parameters import refuse_other_parameters
 from .report import Report
 from .study import Study, open_study

@@ -12,7 +12,7 @@ import pandas as pd
 from IPython.display import Code, display
 from matplotlib.figure import Figure
 
-from .formats import escaped
+from ..evaluation.formats import escaped
 
 
 def say(text: str, lead: str = "") -> None:

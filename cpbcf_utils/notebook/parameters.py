@@ -19,8 +19,8 @@ _names_before_set_up: set[str] = set()
 
 def _variables() -> dict[str, Any]:
     shell = get_ipython()
-    variables = shell.user_ns.items() if shell else []
-    return {name: value for name, value in variables if name[0] != "_" and name not in shell.user_ns_hidden}
+    variables, built_in = (shell.user_ns, shell.user_ns_hidden) if shell else ({}, {})
+    return {name: value for name, value in variables.items() if name[0] != "_" and name not in built_in}
 
 
 def optional_parameters() -> dict[str, Any]:
@@ -46,7 +46,7 @@ def setting_up() -> Iterator[None]:
         yield
     except BaseException:
         for name in set(_variables()) - _names_before_set_up - set(optional_parameters()):
-            del get_ipython().user_ns[name]
+            del get_ipython().user_ns[name]  # type: ignore[union-attr]
         raise
 
 

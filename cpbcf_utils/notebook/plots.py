@@ -25,7 +25,7 @@ LINES = {
 }
 
 
-def colours(names: Any) -> dict[str, str]:
+def colours(names: Any) -> dict[Any, str]:
     """A colour for each model. Those that the study does not know take the spare ones in turn."""
     spare = cycle(SPARE_COLOURS)
     return {name: COLOURS.get(name) or next(spare) for name in dict.fromkeys(names)}

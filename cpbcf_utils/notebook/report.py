@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..data import synthetic
+from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
 from .display import png, show, show_image
-from .formats import RESULT_COLUMNS, RESULT_KEY, to_csv
 from .parameters import setting_up
 from .plots import use_style
 from .study import Study

@@ -1,6 +1,7 @@
 """Where the notebooks and the user's data files are."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,28 +40,24 @@ def data_set_name(path: Path) -> str | None:
     return next(named, None) if path.suffix.lower() in SUFFIXES else None
 
 
-def find_data_sets(folders: list[Path]) -> dict[str, Path]:
-    paths: dict[str, Path] = {}
+def _named_like_data_sets(folders: list[Path]) -> Iterator[Path]:
     for top in folders:
         for folder, children, files in os.walk(top):
             deepest = len(Path(folder).relative_to(top).parts) >= SEARCH_DEPTH
             children[:] = [] if deepest else sorted(child for child in children if child[0] != ".")
-            for path in (Path(folder, file) for file in sorted(files)):
-                if name := data_set_name(path):
-                    paths.setdefault(name, path)
-    return {name: paths[name] for name in DATA_SETS if name in paths}
+            yield from filter(data_set_name, (Path(folder, file) for file in sorted(files)))
 
 
 def other_data_sets(main: Path | None) -> dict[str, Path]:
-    """By their file names: beside the main file, beside CPBCF_DATA and in `data/`. Loading one confirms it."""
-    usual = Path(os.environ.get("CPBCF_DATA", "")).expanduser()
-    files = [path for path in (main, usual) if path and path.is_file()]
-    paths = find_data_sets([path.parent for path in files] + data_folders())
-    if usual.is_file() and usual.stat().st_size < LARGEST_DATA_SET:
-        from .load import load_ratings  # only now, since the command line must start without pandas
+    """Those beside the main file, beside CPBCF_DATA and in `data/`. Their content decides, not their names."""
+    from .load import load_ratings  # only now, since the command line must start without pandas
 
-        with suppress(InputError):
-            paths[load_ratings(usual).source.name] = usual  # it may have any file name
+    named = [path for path in (main, Path(os.environ.get("CPBCF_DATA", "")).expanduser()) if path and path.is_file()]
+    paths: dict[str, Path] = {}
+    for path in dict.fromkeys([*_named_like_data_sets([path.parent for path in named] + data_folders()), *named]):
+        with suppress(InputError, OSError):
+            if path.stat().st_size < LARGEST_DATA_SET:
+                paths.setdefault(load_ratings(path).source.name, path)
     return {name: paths[name] for name in DATA_SETS if name in paths}
 
 
@@ -74,7 +71,8 @@ def choose_data(data: str | Path | None) -> Path | None:
     if named == STAND_IN:
         return None
     if not named:
-        return find_data_sets(data_folders()).get("LDOS-CoMoDa")
+        files = _named_like_data_sets(data_folders())
+        return next((path for path in files if data_set_name(path) == "LDOS-CoMoDa"), None)
     path = Path(named).expanduser()
     if not path.is_file():
         source = "`data`" if data else "CPBCF_DATA"

@@ -1,9 +1,5 @@
 """Recognise the public data sets by their content, whatever a file's name, form and row order."""
 
-import hashlib
-
-import numpy as np
-
 from ..data import comoda
 from ..data.ratings import Ratings
 
@@ -14,13 +10,8 @@ FINGERPRINTS = {  # by number of rows
 }
 
 
-def fingerprint(ratings: Ratings) -> str:
-    rows = np.vstack([ratings.user, ratings.item, ratings.rating, ratings.codes]).astype("<f8")
-    return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest()
-
-
 def public_name(ratings: Ratings) -> str | None:
     if len(ratings) not in FINGERPRINTS:
         return comoda.NAME if comoda.is_comoda(ratings) else None
     name, expected = FINGERPRINTS[len(ratings)]
-    return name if fingerprint(ratings) == expected else None
+    return name if ratings.fingerprint == expected else None
