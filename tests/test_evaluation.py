@@ -98,6 +98,35 @@ def test_a_split_keeps_pairs_whole_and_lists_only_its_own_ids(seed):
     assert set(zip(backwards["user"], backwards["item"])) == pairs[1]
 
 
+@pytest.mark.parametrize("folds", [2, 7, 150])
+def test_any_number_of_folds(folds):
+    table = random_table(0, items=60)
+    fold = pd.Series(next(assign_folds(load_ratings(table), folds=folds)))
+    others = (table["rating"].sum() - table["rating"].groupby(fold).transform("sum")) / (
+        len(fold) - fold.map(fold.value_counts())
+    )
+    scores = evaluate({"Mean": Mean()}, load_ratings(table), folds=folds).scores("MAE")
+    assert fold.nunique() == folds and scores["value"][0] == pytest.approx((table["rating"] - others).abs().mean())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_splits_by_time_and_by_each_users_last_rating(seed):
+    days = np.random.default_rng(seed).integers(300, size=260)
+    table = random_table(seed, users=60, items=40).assign(date=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
+    ratings = load_ratings(table)
+    train, test = (side.frame for side in split(ratings, 0.3, by="time"))
+    later = table[table["date"] > train["date"].max()]
+    assert len(later) == pytest.approx(0.3 * len(table), abs=3) and len(train) + len(later) == len(table)
+    assert len(test) == len(later) - len(later.merge(train[["user", "item"]].drop_duplicates())) < len(later)
+    train, test = (side.frame for side in split(ratings, by="last"))
+    last = table.sort_values(["date", "item"]).groupby("user")["item"].agg(["last", "nunique"]).query("nunique > 1")
+    assert set(zip(test["user"], test["item"])) == set(last["last"].items())
+    assert train.merge(test, on=["user", "item"]).empty
+    trial = evaluate({"Mean": Mean()}, ratings, split="last")
+    assert trial.scores("MAE")["value"][0] == pytest.approx((test["rating"] - train["rating"].mean()).abs().mean())
+    assert trial.protocol == "held-out, each user's last"
+
+
 def test_the_first_folds_compiling_is_not_a_models_time():
     run = evaluate({"Mean": Mean()}, load_ratings(random_table(0))).runs["Mean"]
     run.fold_seconds[0] += 1000

@@ -16,7 +16,9 @@ TABLE = random_table(0, rows=500, users=30, items=50)
 TRAIN = load_ratings(TABLE)
 FOLDING = [IBCF(), CPBCF(), study.Mean(), Bias(), study.Popularity(), study.RequestFilter(), study.PostFilter()]
 FOLDING += [ContextModel(), study.PreFilter(Bias())]
-MODELS = [*FOLDING, study.Splitting(), study.RequestFilter(others=0.5), study.as_model(UserMean())]
+FOLDING += [study.BiasedMF(), study.CAMF(), study.Tuned(IBCF(), {"k": [1, 5]})]
+RANKERS = [study.EASE(), study.RP3beta(), study.UserKNN(), study.ContextRanker(), study.PreFilter(study.EASE())]
+MODELS = [*FOLDING, *RANKERS, study.Splitting(), study.RequestFilter(others=0.5), study.as_model(UserMean())]
 NEW = pd.DataFrame({"user": [98] * 4 + [99] * 3, "item": [1, 2, 3, 777, 1, 4, 4], "rating": [5, 4, 5, 1, 1, 2, 1]})
 NEW = NEW.assign(time=[1, 2, 3, 4, 2, 2, 2], place=[1, 1, 1, 1, 1, 2, 7], mood=[1, 2, 1, 2, 1, 2, 1])
 
@@ -43,6 +45,24 @@ def test_a_table_of_requests_gets_one_list_each(model):
     alone = model.recommend([22], n=4, context={"mood": 2} if model.situated else None)
     assert alone["item"].tolist() == lists["item"][4:8].tolist()
     assert model.recommend(requests[:0]).empty
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name)
+def test_the_order_of_the_rows_changes_no_list(model):
+    requests = pd.DataFrame({"user": TRAIN.users, "time": 2})
+    lists = [deepcopy(model).fit(load_ratings(rows)).recommend(requests) for rows in (TABLE, TABLE[::-1])]
+    pd.testing.assert_frame_equal(*lists)
+
+
+@pytest.mark.parametrize("model", RANKERS, ids=name)
+def test_a_ranker_serves_anyone_and_a_newcomers_ratings_change_only_their_list(model):
+    model = deepcopy(model).fit(TRAIN)
+    welcomed = model.fold_in(load_ratings(NEW, like=TRAIN))
+    pd.testing.assert_frame_equal(welcomed.recommend([1, 30], n=3), model.recommend([1, 30], n=3))
+    cold, warm = (each.recommend([98])["item"].tolist() for each in (model, welcomed))
+    assert len(cold) == len(warm) == 10 and 1 in cold and not {1, 2, 3} & set(warm)
+    with pytest.raises(InputError, match="only ranks"):
+        model.predict(TRAIN)
 
 
 @pytest.mark.parametrize("model", FOLDING, ids=name)
@@ -81,7 +101,7 @@ def test_a_new_users_neighbours_rest_on_the_old_similarities(kind, absent):
             assert entry.prediction == pytest.approx(np.clip(expected, 1, 5))
 
 
-@pytest.mark.parametrize("model", [Bias(), ContextModel()], ids=name)
+@pytest.mark.parametrize("model", [Bias(), ContextModel(), study.BiasedMF(0)], ids=name)
 def test_folding_in_comes_close_to_fitting_again(model):
     ratings = planted(120, 60, 20, habit=0, shift=0.3).with_context(["weather"])
     late = ratings.frame["user"] > 110

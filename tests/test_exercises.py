@@ -67,6 +67,8 @@ MISTAKES = [
     ("adjustment", ' - frame["rating"].mean()', "", "Subtract"),
     ("adjustment", "len(above)", "len(frame)", "only the rows"),
     ("adjustment", "above.sum()", "abov.sum()", "NameError"),
+    ("reciprocal_rank", "1 / rank for", "1 / (rank - 1) for", "from 1"),
+    ("reciprocal_rank", "1 / rank for", "rank for", "the rank"),
     ("leaked_share", "pair in seen", 'pair[0] in set(train["user"]) and pair[1] in set(train["item"])', "together"),
     ("leaked_share", 'zip(test["user"], test["item"])', 'set(zip(test["user"], test["item"]))', "distinct"),
     ("leaked_share", "return np.mean", "return len(test) / len(train) * np.mean", "number of test rows"),

@@ -25,11 +25,16 @@ class Attribute:
     cuts: tuple[float, ...] = ()  # for numbers that were put in bins, where each bin ends
     date_column: str | None = None
     minus_one_is_missing: bool = False
+    describes_choice: bool = False  # such as whether it is a first viewing, which depends on the film
 
     @cached_property
     def after_viewing(self) -> bool:
         """LDOS-CoMoDa's two emotions are known only once the film has been watched."""
         return name_key(self.name) in ("endemo", "dominantemo")
+
+    @property
+    def before_choosing(self) -> bool:
+        return not (self.after_viewing or self.describes_choice)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

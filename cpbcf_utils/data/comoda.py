@@ -40,6 +40,7 @@ CODEBOOK = tuple(
         labels=tuple(entry.split("|")[0] for entry in entries),
         numbers=tuple(range(1, len(entries) + 1)),
         ordered=True,
+        describes_choice=name in ("decision", "interaction"),
         aliases={word: at for at, entry in enumerate(entries) for word in (str(at + 1), *entry.split("|"))},
     )
     for name, entries in _SPELLINGS.items()

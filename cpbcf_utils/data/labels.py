@@ -33,6 +33,8 @@ def name_key(name: Any) -> str:
 
 def label_key(label: Any) -> str:
     """Labels match whatever their case and outer spaces, and numbers however they are written."""
+    if type(label) is int and abs(label) < 2**53:  # by far the commonest case
+        return str(label)
     number = as_number(text := _folded(as_text(label)))
     return text if number is None else as_text(number)
 

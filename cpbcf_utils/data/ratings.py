@@ -147,6 +147,8 @@ class Ratings:
         return replace(self, user=user, item=item, user_ids=self.users, item_ids=self.items)
 
     def attribute_position(self, name: str) -> int:
+        if name in self.context:
+            return self.context.index(name)
         keys = [name_key(known) for known in self.context]
         if name_key(name) not in keys:
             raise InputError(f"{name!r} is not a context attribute. Choose from {', '.join(self.context)}.")
@@ -160,6 +162,22 @@ class Ratings:
     def before_viewing(self) -> "Ratings":
         """Without the attributes that are known only once the film has been watched."""
         return self.with_context([attribute.name for attribute in self.attributes if not attribute.after_viewing])
+
+    def before_choosing(self) -> "Ratings":
+        """With only the attributes that are known before an item is chosen. Their values make up the situation."""
+        return self.with_context([attribute.name for attribute in self.attributes if attribute.before_choosing])
+
+    def situations(self, per_user: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Number the distinct contexts, or (user, context) pairs. Returns one row of each, and each row's number."""
+        key = self.user.astype(np.int64) * per_user
+        for attribute, codes in zip(self.attributes, self.codes):
+            if key.max(initial=0) > 2**40:
+                key = np.unique(key, return_inverse=True)[1]
+            key = key * (len(attribute.labels) + 1) + codes + 1
+        number, keys = pd.factorize(key, sort=True)
+        example = np.empty(len(keys), np.intp)
+        example[number] = np.arange(len(self))
+        return example, number
 
     def without_answers(self, after_viewing: bool = False) -> "Ratings":
         """What a model may see of the rows that it is tested on: no rating, and no column that could betray it."""

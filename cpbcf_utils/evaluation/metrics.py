@@ -34,9 +34,3 @@ def score(rating: Any, prediction: Any, relevant: float = 4, recommended: float 
     rows = np.asarray(rating, float), np.asarray(prediction, float)
     thresholds = relevant, relevant if recommended is None else recommended
     return {name: float(ratio(name, *map(np.sum, terms(name, *rows, *thresholds)))) for name in ERRORS + DECISIONS}
-
-
-def ndcg(hits: np.ndarray, relevant_items: np.ndarray) -> np.ndarray:
-    """Equation 7 for lists (… × rank) with a gain of 1 for each hit and a log2 discount."""
-    discount = 1 / np.log2(np.arange(hits.shape[-1]) + 2)
-    return (hits * discount).sum(axis=-1) / discount.cumsum()[np.minimum(relevant_items, len(discount)) - 1]

@@ -11,13 +11,14 @@ import pandas as pd
 
 from ..data.checks import require_something_to_predict
 from ..data.ratings import Ratings, checked
-from ..data.splits import FOLDS, assign_folds, unseen_rows
-from ..errors import InputError, checked_seed, whole_number, whole_numbers
+from ..data.splits import BY_DATE, FOLDS, SPLITS, assign_folds, unseen_rows
+from ..data.splits import split as divide
+from ..errors import InputError, checked_seed, one_of, whole_number, whole_numbers
 from ..models.base import Model
 from ..models.ibcf import DEFAULT_K
 from ..models.plugin import as_model, fitted_copy
-from ..models.requests import usual_requests
-from .metrics import LIST_LENGTH, METRICS, ndcg
+from .lists import LIST_METRICS, judge, questions, unlistable
+from .metrics import LIST_LENGTH, METRICS
 from .trial import Run, Trial
 
 
@@ -27,50 +28,46 @@ def evaluate(
     k: int | Iterable[int] | None = None,
     seed: int = 0,
     *,
+    folds: int | None = None,
     repeats: int = 1,
     split: str = "pairs",
     test: Ratings | None = None,
     lists: bool | int = True,
+    top_n: int | Iterable[int] | None = None,
 ) -> Trial:
     """Five folds of `ratings`, `repeats` times over, or one pass over the rows of `test` that training lacks.
 
-    Without `k`, each model uses its own. `lists` says whether top-N lists are made for NDCG; a number limits
-    them to a seeded sample of that many users.
+    Without `k`, each model uses its own. `lists` says whether each user gets a list, for NDCG; a number limits all
+    lists to a seeded sample of that many users. `top_n` scores a list of that length for each request.
     """
     if not isinstance(models, dict) or not models:
         raise InputError('models must be a dictionary of models, such as {"IBCF": IBCF()}.')
     models = {name: as_model(model, name) for name, model in models.items()}
     require_something_to_predict(checked(ratings), splitting=test is None)
-    scored = ratings if test is None else _test_rows(test, ratings, split, repeats)
-    splits = list(assign_folds(ratings, seed, split, repeats)) if test is None else None
-    users, ks = len(scored.user_ids), _values_of_k(models, k)
-    listed = users if lists is True else 0 if lists is False else whole_number("lists", lists, least=0)
-    runs = {name: _empty_run(model, ks[name], (repeats, len(scored)), users, listed) for name, model in models.items()}
-    protocol = ("held-out" if test is None else "test file") + ", pairs may recur" * (split == "rows")
-    set_aside = 0 if test is None else len(test) - len(scored)
-    trial = Trial(scored, runs, np.zeros(users), checked_seed(seed), repeats, protocol, set_aside)
-    present = np.flatnonzero(np.bincount(scored.user))
-    sampled = np.zeros(users, bool)
-    sampled[present] = np.random.default_rng(seed).permutation(len(present)) < listed
+    scored, splits, protocol = _design(ratings, test, checked_seed(seed), split, folds, repeats)
+    sampled, ks = _sample_of_users(scored, lists, seed), _values_of_k(models, k)
+    lengths = [] if top_n is None else sorted(whole_numbers("top_n", top_n))
+    runs = {name: _empty_run(model, ks[name], (repeats, len(scored)), lists, lengths) for name, model in models.items()}
+    trial = Trial(scored, runs, seed, repeats, protocol, set_aside=0 if test is None else len(test) - len(scored))
+    kinds = {False: LIST_LENGTH if lists else 0, True: max(lengths, default=0)}  # per user, and per request
 
-    for repeat, train, rows in _folds(ratings, splits, len(scored)):
+    for repeat, train, rows in splits:
         held_out = scored.take(rows)
         asked = replace(held_out.aligned_with(train), given=None)
-        if listed:
-            judged, positions, pairs, counts = _liked_items(held_out, asked, sampled)
-            trial.lists[judged] += 1
+        wanted = {kind: questions(held_out, asked, sampled, per_request=kind) for kind in kinds if kinds[kind]}
+        if lengths:
+            trial.answers += len(wanted[True].answers)
+            trial.unlistable_answers += unlistable(wanted[True], train)
         for name, run in runs.items():
             start, sizes = time.process_time(), np.array([k or 1 for k in run.ks])
             model = fitted_copy(models[name], train)
             if model.rates:
                 run.prediction[:, repeat, rows], _, run.source[:, repeat, rows] = model._predict(asked, sizes)
             run.fold_seconds.append(time.process_time() - start)
-            if "NDCG" in run.metrics and len(judged):
-                requests = usual_requests(train, positions, asked.user_ids, model.situated)
-                items = model._top(requests, LIST_LENGTH, sizes).item
-                shown = judged[:, None] * len(asked.item_ids) + items
-                hits = (pairs[np.searchsorted(pairs[:-1], shown)] == shown) & (items >= 0)
-                run.gain[:, judged] += ndcg(hits, counts)
+            run.chosen.append(getattr(model, "chosen", {}))
+            for per_request, each in wanted.items():
+                if model.ranks and len(each.requests):
+                    run.lists[per_request].append(judge(model, each, kinds[per_request], sizes, per_request))
     return trial
 
 
@@ -81,26 +78,43 @@ def cross_validate(
     return evaluate(models, ratings, k, seed, **options).scores(intervals=False)
 
 
-def _test_rows(test: Ratings, train: Ratings, split: str, repeats: int) -> Ratings:
-    if whole_number("repeats", repeats) > 1:
-        raise InputError("repeats redraws the folds, and a test set has none. Leave out one of the two.")
+def _design(
+    ratings: Ratings, test: Ratings | None, seed: int, split: str, folds: int | None, repeats: int
+) -> tuple[Ratings, Iterator[tuple[int, Ratings, np.ndarray]], str]:
+    """The rows to be scored, then each fold's repeat, training ratings and scored rows, and the protocol's label."""
+    label = {"pairs": "", "rows": ", pairs may recur", "time": ", by time", "last": ", each user's last"}
+    protocol = ("held-out" if test is None else "test file") + label[one_of("split", split, SPLITS)]
+    if test is None and split not in BY_DATE:
+        splits = list(assign_folds(ratings, seed, split, repeats, FOLDS if folds is None else folds))
+        parts = (
+            (repeat, ratings.take(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+            for repeat, fold_of_row in enumerate(splits)
+            for fold in range(folds or FOLDS)
+        )
+        return ratings, parts, protocol
+    if whole_number("repeats", repeats) > 1 or folds is not None:
+        cause = "a test set" if test is not None else f"a split by {split!r}"
+        raise InputError(f"folds and repeats are for random folds, and {cause} has none. Leave them out.")
+    train, scored = divide(ratings, by=split) if test is None else (ratings, _test_rows(test, ratings, split))
+    return scored, iter([(0, train, np.arange(len(scored)))]), protocol
+
+
+def _test_rows(test: Ratings, train: Ratings, split: str) -> Ratings:
     if checked(test).source.relevant != train.source.relevant:
         thresholds = f"{test.source.relevant:g} in the test ratings and {train.source.relevant:g} in training"
         raise InputError(f"The threshold `relevant` is {thresholds}. Use load_ratings(test, like=train).")
     scored = unseen_rows(test, train, split)
     if set_aside := len(test) - len(scored):
         cause = "training has their (user, item) pair" + " in the same situation" * (split == "rows")
-        warnings.warn(f"{set_aside:,} of the {len(test):,} test rows are set aside, since {cause}.", stacklevel=3)
+        warnings.warn(f"{set_aside:,} of the {len(test):,} test rows are set aside, since {cause}.", stacklevel=4)
     return scored
 
 
-def _folds(ratings: Ratings, splits: list[np.ndarray] | None, rows: int) -> Iterator[tuple[int, Ratings, np.ndarray]]:
-    """The repeat, the training ratings, and the positions of the rows to be scored."""
-    if splits is None:
-        yield 0, ratings, np.arange(rows)
-    for repeat, fold_of_row in enumerate(splits or []):
-        for fold in range(FOLDS):
-            yield repeat, ratings.take(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+def _sample_of_users(scored: Ratings, lists: bool | int, seed: int) -> np.ndarray:
+    sampled = np.bincount(scored.user, minlength=len(scored.user_ids)) > 0
+    if not isinstance(lists, bool):
+        sampled[sampled] = np.random.default_rng(seed).permutation(sampled.sum()) < whole_number("lists", lists, 0)
+    return sampled
 
 
 def _values_of_k(models: dict[str, Model], k: Any) -> dict[str, list[int | None]]:
@@ -115,16 +129,9 @@ def _values_of_k(models: dict[str, Model], k: Any) -> dict[str, list[int | None]
     return {name: [*ks] if name in own else [None] for name in models}
 
 
-def _empty_run(model: Model, ks: list[int | None], shape: tuple[int, int], users: int, listed: int) -> Run:
-    wanted = dict.fromkeys(METRICS, model.rates) | {"NDCG": listed and model.ranks}
+def _empty_run(model: Model, ks: list[int | None], shape: tuple[int, int], lists: Any, lengths: list[int]) -> Run:
+    wanted = dict.fromkeys(METRICS, model.rates) | {"NDCG": lists and model.ranks}
     wanted["Fallbacks"] = model.rates and len(model.sources.categories) > 1
-    metrics, size = [metric for metric in METRICS if wanted[metric]], (len(ks), *shape)
-    return Run(ks, metrics, np.full(size, np.nan), np.zeros(size, np.int8), np.zeros((len(ks), users)), [])
-
-
-def _liked_items(held_out: Ratings, asked: Ratings, sampled: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The users with a relevant test item, their positions in training, those items as pairs, and how many."""
-    rows = np.flatnonzero((held_out.rating >= held_out.source.relevant) & sampled[held_out.user])
-    pairs, first = np.unique(held_out.user[rows].astype(np.int64) * len(asked.item_ids) + asked.item[rows], True)
-    users, first_of_user, counts = np.unique(pairs // len(asked.item_ids), return_index=True, return_counts=True)
-    return users, asked.user[rows[first[first_of_user]]], pairs, counts
+    wanted |= {f"{metric}@{n}": model.ranks for n in lengths for metric in LIST_METRICS}
+    size = len(ks), *shape
+    return Run(ks, [metric for metric in wanted if wanted[metric]], np.full(size, np.nan), np.zeros(size, np.int8))

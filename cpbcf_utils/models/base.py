@@ -88,7 +88,7 @@ class Model:
         from .plugin import honouring_predict
 
         model, train, as_table = honouring_predict(self), self.train, isinstance(users, pd.DataFrame)
-        asked = users if as_table else known_users(train, one_or_more("users", users))
+        asked = users if as_table else self._one_each(one_or_more("users", users))
         requests, ks = model._requests(asked, context), np.array([self.k or 1])
         (items,), (billionths,) = model._top(requests, min(whole_number("n", n), len(train.item_ids)), ks)
         request, rank = np.nonzero(items >= 0)
@@ -144,8 +144,12 @@ class Model:
             raise InputError(f"{type(self).__name__} does not use the situation of a request. Leave out context=.")
         return read_requests(self.train, table, context, self.situated, self.after_viewing)
 
+    def _one_each(self, users: list[Any]) -> pd.DataFrame:
+        """A model that only ranks serves anyone."""
+        return known_users(self.train, users) if self._predicts else pd.DataFrame({"user": list(dict.fromkeys(users))})
+
     def _one_request(self, user: Any, item: Any, context: dict[str, Any] | None = None) -> Ratings:
-        request = self._requests(known_users(self.train, [user]), context)
+        request = self._requests(self._one_each([user]), context)
         position, item_ids = extend_numbering(self.train.item_ids, pd.Index([item]))
         return replace(request, item=position, item_ids=item_ids)
 
@@ -171,12 +175,18 @@ class Model:
         scores[..., items] = self._predict(grid, ks, for_ranking=True).prediction.reshape(len(ks), -1, len(items))
         return scores
 
+    def _requests_at_once(self) -> int:
+        return max(1, 500_000 // len(self.train.item_ids))
+
+    def _blocks(self, requests: int) -> list[np.ndarray]:
+        """Positions of as many requests as may be scored at once, so that no table grows with users × items."""
+        size = self._requests_at_once()
+        return [np.arange(first, min(first + size, requests)) for first in range(0, requests, size)]
+
     def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
         order, (users, _) = self._by_popularity(), self._known(requests)
         lists = Lists.empty(len(ks), len(requests), n)
-        block = max(1, 500_000 // len(self.train.item_ids))
-        for first in range(0, len(requests), block):
-            rows = np.arange(first, min(first + block, len(requests)))
+        for rows in self._blocks(len(requests)):
             for layer, scores in enumerate(self._scores(requests.take(rows), ks)):
                 best = best_items(scores, order, self._whole.history, users[rows], n)
                 lists.item[layer, rows], lists.billionths[layer, rows] = best

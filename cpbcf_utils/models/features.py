@@ -54,10 +54,10 @@ class Feature:
         return column.renumbered(np.where(np.isnan(numbers), -1, np.searchsorted(self.cuts, numbers)), keys).codes
 
 
-def features_of(train: Ratings) -> list[Feature]:
+def features_of(train: Ratings, of_users: bool = True) -> list[Feature]:
     """A column of many numbers may be an id or a quantity, so it enters both ways and the data decides."""
     families: dict[tuple[str, bool], list[Column]] = {}
-    for name in train.columns_with_role(USER_FEATURE, ITEM_FEATURE):
+    for name in train.columns_with_role(USER_FEATURE if of_users else ITEM_FEATURE, ITEM_FEATURE):
         listed, of_item = LISTS.fullmatch(name_key(name)), train.source.roles[name] == ITEM_FEATURE
         families.setdefault((listed[1] if listed else name, of_item), []).append(train.column(name))
     features = []

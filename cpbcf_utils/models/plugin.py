@@ -126,7 +126,7 @@ class Plugin(Model):
         (users, _), (start, rated) = self._known(requests), self._whole.history
         # A model that saw only a slice cannot know what the user rated outside it, so it is asked for more.
         unseen = (np.diff(start) - np.diff(self.train.history[0]))[users].max(initial=0)
-        asked = requests.without_answers(self.after_viewing).frame.drop(columns="item")
+        asked = requests.before_choosing().frame.drop(columns="item")
         entries = self._entries(self.model.recommend(asked.copy(), n=n + int(unseen)), asked)
         items = len(self.train.item_ids)
         seen = np.repeat(np.arange(len(start) - 1), np.diff(start)) * items + rated

@@ -36,10 +36,13 @@ class RequestFilter(SliceModel):
         fallback: str = "slice mean",
         **options: Any,
     ) -> None:
-        self.others = number("others", others, 0, 1)
-        self.attributes = None if attributes is None else whole_number("attributes", attributes)
-        self.after_viewing, self.fallback = after_viewing, fallback
+        self.others, self.attributes, self.after_viewing, self.fallback = others, attributes, after_viewing, fallback
         super().__init__(IBCF(k, **options))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("others", self.others, 0, 1)
+        whole_number("attributes", 1 if self.attributes is None else self.attributes)
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)
@@ -51,10 +54,9 @@ class RequestFilter(SliceModel):
             super()._fold_in(rows)
 
     def _slices_for(self, requests: Ratings) -> tuple[list[Conditions], np.ndarray]:
-        which = np.zeros(len(requests), np.int64)
-        for position in self._used:
-            which = pd.factorize(which * (len(requests.attributes[position].labels) + 1) + requests.codes[position])[0]
-        situations = requests.codes[self._used][:, np.unique(which, return_index=True)[1]].T.tolist()
+        used = requests.with_context([requests.context[position] for position in self._used])
+        example, which = used.situations()
+        situations = used.codes[:, example].T.tolist()
         return [tuple((a, value) for a, value in zip(self._used, values) if value >= 0) for values in situations], which
 
     def _fit_slice(self, conditions: Conditions) -> Model:

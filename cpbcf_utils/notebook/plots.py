@@ -15,8 +15,8 @@ from ..errors import one_of, one_or_more
 
 # Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
 COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}
-COLOURS |= {"Mean": "#555555", "Popularity": "#E69F00"}
-SPARE_COLOURS = ["#56B4E9", "#000000", "#882255", "#999933", "#332288"]
+COLOURS |= {"Mean": "#555555", "Popularity": "#E69F00", "ContextRanker": "#882255"}
+SPARE_COLOURS = ["#56B4E9", "#000000", "#999933", "#332288"]
 NEUTRAL = "#667788"
 LINES = {
     "held-out": {"linestyle": "-", "marker": "o"},

@@ -136,6 +136,16 @@ EXERCISES = {
         ],
         "Sum (rating - mean of all ratings) over the rows with the value, and divide by their number + damping.",
     ),
+    "reciprocal_rank": Exercise(
+        [(list("pqrst"), {"r", "t", "z"}), (list("pqrs"), {"q"}), (list("pq"), {"z"})],
+        [1 / 3, 1 / 2, 0],
+        [
+            ([1 / 2, 1, 0], "Ranks count from 1, and Python's positions from 0."),
+            ([8 / 15, 1 / 2, 0], "Only the first hit counts."),
+            ([3, 2, 0], "That is the rank. Return 1 divided by it."),
+        ],
+        "Go down the list, and return 1 / rank at the first item that is liked, or 0 at the end.",
+    ),
     "leaked_share": Exercise(
         [(_ROWS.iloc[[0, 4, 5, 7, 8, 9]], _ROWS.iloc[[1, 1, 2, 3, 6]])],
         [0.4],
