@@ -8,6 +8,7 @@ HAS_WHEELS = import platform as p, sys; intel_mac = (p.system(), p.machine()) ==
 	sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13 if intel_mac else 15))
 first_usable = $(shell for p in $(1); do "$$p" -c '$(HAS_WHEELS)' 2>/dev/null && echo "$$p" && break; done)
 PYTHON ?= $(call first_usable,python3 python3.14 python3.13 python3.12 python3.11 python3.15 python)
+PEERS_PYTHON ?= $(call first_usable,python3.13 python3.14)
 
 # Notebooks start in different folders, so a relative path would mean different files.
 ifneq ($(filter-out stand-in,$(CPBCF_DATA)),)
@@ -40,6 +41,7 @@ refresh-stand-in: .venv/ready
 
 bench: .venv/ready .venv-peers/ready
 	$(BIN)/python tests/benchmarks/against_peers.py .venv-peers/bin/python
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 .venv-peers/bin/python tests/benchmarks/model_peers.py
 	$(BIN)/python tests/benchmarks/every_call.py
 
 .venv/ready: pyproject.toml constraints.txt
@@ -51,6 +53,6 @@ bench: .venv/ready .venv-peers/ready
 	touch $@
 
 .venv-peers/ready: tests/benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	$(or $(PEERS_PYTHON),$(error The peers need Python 3.13 or 3.14. Name it with PEERS_PYTHON=...)) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $< --editable .
 	touch $@

@@ -142,6 +142,26 @@ def similar(matrix: Matrix, options: Options, target: int) -> tuple[np.ndarray, 
 
 
 @compiled
+def _roughly_sort(keys: np.ndarray, cells: np.ndarray, count: int, most: int, buckets: np.ndarray) -> int:
+    """Move the first `count` entries of row 0 to row 1 by their bucket of similarity, nearest first.
+
+    Returns how many of them can be among the nearest `most`. Sorting those exactly then takes few steps.
+    """
+    buckets[:] = 0
+    for entry in range(count):
+        buckets[np.uint64(255 - (keys[0, entry] >> 55))] += 1
+    kept, last = 0, 0
+    while kept < min(most, count):
+        buckets[last], kept, last = kept, kept + buckets[last], last + 1
+    buckets[last] = kept
+    for entry in range(count):
+        bucket = np.uint64(min(255 - (keys[0, entry] >> 55), last))
+        place = buckets[bucket]
+        keys[1, place], cells[1, place], buckets[bucket] = keys[0, entry], cells[0, entry], place + 1
+    return kept
+
+
+@compiled
 def predict(
     targets: np.ndarray,
     matrix: Matrix,
@@ -154,8 +174,12 @@ def predict(
     start, item, deviation = matrix.by_user
     request_start, request_rows, user = requests
     prediction, neighbours, source = answers
-    scratch, most = _scratch(matrix, options), ks[-1]
-    key, best, best_cell = scratch.key, np.empty(most + 1, np.int64), np.empty(most + 1, np.uint32)
+    scratch, most, buckets = _scratch(matrix, options), ks[-1], np.empty(257, np.uint32)
+    key, keys, cells = (
+        scratch.key,
+        np.empty((2, len(matrix.mean) + 1), np.int64),
+        np.empty((2, len(matrix.mean) + 1), np.uint32),
+    )
     for target in targets:
         if request_start[target] == request_start[target + 1]:
             continue
@@ -164,20 +188,23 @@ def predict(
         pull = options.damping / max(raters + options.damping, 1)
         candidates = _similarities(matrix, options, target, scratch)
         for request in request_rows[request_start[target] : request_start[target + 1]]:
-            u, held, floor = user[request], 0, 0
-            if len(candidates):
-                for cell in range(np.uint64(start[u]), np.uint64(start[u + 1])):
-                    nearness = key[item[cell]]
-                    if nearness > floor:  # items come in rising order, so a tie keeps the lower id
-                        place = held
-                        while place and best[place - 1] < nearness:
-                            best[place], best_cell[place], place = best[place - 1], best_cell[place - 1], place - 1
-                        best[place], best_cell[place], held = nearness, cell, min(held + 1, most)
-                        floor = best[most - 1] if held == most else 0
+            u, count, row = user[request], np.uint64(0), 0
+            for cell in range(np.uint64(start[u]), np.uint64(start[u + 1] if len(candidates) else 0)):
+                keys[0, count], cells[0, count] = key[item[cell]], cell  # no branch, which would be mispredicted
+                count += np.uint64(key[item[cell]] > 0)
+            held = np.int64(count)
+            if held > 12:
+                held, row = _roughly_sort(keys, cells, held, most, buckets), 1
+            for entry in range(1, held):  # items come in rising order, so a tie keeps the lower id
+                nearness, cell, place = keys[row, entry], cells[row, entry], min(entry, most)
+                while place and keys[row, place - 1] < nearness:
+                    keys[row, place], cells[row, place] = keys[row, place - 1], cells[row, place - 1]
+                    place -= 1
+                keys[row, place], cells[row, place] = nearness, cell
             weighted, weights, used = 0.0, 0.0, 0
             for step in range(len(ks)):
                 while used < min(ks[step], held):
-                    cell, similarity = best_cell[used], _similarity(best[used])
+                    cell, similarity = cells[row, used], _similarity(keys[row, used])
                     weighted += similarity * (deviation[cell] + (0 if options.centred else matrix.mean[item[cell]]))
                     weights, used = weights + abs(similarity), used + 1
                 prediction[step, request] = _equation_3(options, mean, weighted, weights, pull, matrix.overall)
@@ -253,17 +280,31 @@ def top(
     """As `best_items` for each k, without the table of scores. An earlier target wins a tie.
 
     `listed` and `seen` hold, by item, the listed users who rated it in this matrix and anywhere in training.
-    Each neighbour, nearest first, is handed to its raters, so no user's history is searched or sorted.
+    Each neighbour, nearest first, is handed to its raters, so no user's history is searched or sorted. A user drops
+    out as soon as even their highest deviation, in every place that is left, could not lift the target into a list.
     """
     items, scores = np.full((len(ks), users, n), -1, np.int32), np.full((len(ks), users, n), -np.inf)
-    scratch, most = _scratch(matrix, options), ks[-1]
-    sums, sums_at_k = np.zeros((users + 1, 4)), np.zeros((users, len(ks), 2))
-    wanting, floor = np.empty(users + 1, np.uint32), np.full((users, len(ks)), -np.inf)
+    scratch, most, ceiling = _scratch(matrix, options), ks[-1], np.rint(options.high * BILLION)
+    floor, lowest_floor, highest = np.full((users, len(ks)), -np.inf), np.full(users, -np.inf), np.zeros(users)
+    for cell, u in enumerate(listed.member):
+        highest[u] = max(highest[u], listed.deviation[cell])
+    sums, sums_at_k = np.zeros((users, 4)), np.zeros((users, len(ks), 2))
+    taking, wanting = np.zeros(users, np.uint8), np.empty(users + 1, np.uint32)
     next_k = np.searchsorted(ks, np.arange(most), side="right").astype(np.uint32)
-    unsettled, ceiling = users * len(ks), np.rint(options.high * BILLION)
+    bounded, playing = options.centred and not options.negative, np.arange(users).astype(np.uint32)
     for target in targets:
-        if not unsettled:  # every list is full of top marks, which nothing later can displace
+        playing = playing[lowest_floor[playing] < ceiling]  # nothing later can displace a list full of top marks
+        if not len(playing):
             break
+        raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
+        mean, pull = matrix.mean[target], options.damping / (raters + options.damping)
+        for u in playing:
+            beat = (lowest_floor[u] * (1 / BILLION) - pull * matrix.overall) * (1 / (1 - pull)) - 1e-6
+            sums[u, 0] = sums[u, 1] = sums[u, 2] = 0.0
+            sums[u, 3] = beat - mean if bounded and beat > options.low else -1e100  # the mean deviation that it takes
+            taking[u] = highest[u] >= sums[u, 3]
+        for u in seen.member[seen.start[target] : seen.start[target + 1]]:
+            taking[u], sums[u, 2] = 0, -1.0
         candidates, count = _similarities(matrix, options, target, scratch), 0
         for j in candidates:
             wanted = listed.start[j] < listed.start[j + 1]  # an item that no listed user rated need not be sorted
@@ -276,25 +317,30 @@ def top(
             scratch.key[j], short = 0, np.uint64(0)
             for cell in range(np.uint64(listed.start[j]), np.uint64(listed.start[j + 1])):
                 wanting[short] = cell  # collected without a branch, which would be mispredicted
-                short += np.uint64(sums[listed.member[cell], 2] < most)
+                short += np.uint64(taking[listed.member[cell]])
             for cell in wanting[:short]:
                 u = listed.member[cell]
+                weighted = sums[u, 0] + similarity * (listed.deviation[cell] + offset)
+                weights, used, needed = sums[u, 1] + abs(similarity), sums[u, 2] + 1.0, sums[u, 3]
                 step = next_k[np.uint32(sums[u, 2])]
-                sums[u, 0] += similarity * (listed.deviation[cell] + offset)
-                sums[u, 1] += abs(similarity)
-                sums[u, 2] += 1.0
-                sums_at_k[u, step, 0], sums_at_k[u, step, 1] = sums[u, 0], sums[u, 1]
-        for cell in range(seen.start[target], seen.start[target + 1]):
-            sums[seen.member[cell], 3] = 1.0
-        raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
-        mean, pull = matrix.mean[target], options.damping / (raters + options.damping)
-        for u in range(users):
-            for step in range(len(ks) if sums[u, 3] == 0 else 0):
-                full = sums[u, 2] >= ks[step]
-                weighted, weights = (sums_at_k[u, step, 0], sums_at_k[u, step, 1]) if full else (sums[u, 0], sums[u, 1])
+                sums[u, 0], sums[u, 1], sums[u, 2] = weighted, weights, used
+                sums_at_k[u, step, 0], sums_at_k[u, step, 1] = weighted, weights
+                at_best = weighted - needed * weights + (most - used) * abs(similarity) * (highest[u] - needed)
+                taking[u] = (used < most) & (at_best >= 0)
+        for u in playing:
+            weighted, weights, used, needed = sums[u, 0], sums[u, 1], sums[u, 2], sums[u, 3]
+            for step in range(len(ks) if used >= 0 else 0):
+                if used >= ks[step]:
+                    weighted, weights = sums_at_k[u, step, 0], sums_at_k[u, step, 1]
+                elif taking[u]:
+                    weighted, weights = sums[u, 0], sums[u, 1]
+                else:
+                    break
+                if weighted < needed * weights:
+                    continue
                 score = np.rint(_equation_3(options, mean, weighted, weights, pull, matrix.overall) * BILLION)
                 if score > floor[u, step]:
                     floor[u, step] = _insert(items[step, u], scores[step, u], target, score)
-                    unsettled -= floor[u, step] >= ceiling
-            sums[u, 0] = sums[u, 1] = sums[u, 2] = sums[u, 3] = 0.0
+                    lowest_floor[u] = floor[u].min()
+            taking[u] = 0
     return items, scores

@@ -1,9 +1,11 @@
 """Time us beside Surprise, Cornac and LensKit in one run: `against_peers.py PYTHON_WITH_THE_PEERS`.
 
-A peer is stopped once it is sure to be slower than one that has already finished, since only the fastest counts.
+Each library gets one thread, and its processor time is taken. A peer is stopped once it is sure to be slower than one that has already
+finished, since only the fastest counts.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,9 @@ from cpbcf_utils import CPBCF, load_ratings, stand_in
 from cpbcf_utils.reading.locations import choose_data
 
 FIVE = [5, 10, 15, 20, 25]
-PATIENCE = 240  # seconds, for the first peer
+PATIENCE = 900  # seconds, for the first peer
+ONE_THREAD = dict.fromkeys([f"{library}_NUM_THREADS" for library in ("NUMBA", "OMP", "OPENBLAS", "MKL", "LK")], "1")
+ONE_THREAD |= {"LK_NUM_BACKEND_THREADS": "1"}
 
 
 def study_data():
@@ -68,7 +72,7 @@ def race(peers_python, folder):
             ours, peers, limit = measure(sys.executable, "ours", job, path, folds, ks), {}, PATIENCE
             for peer in "LensKit", "Cornac", "Surprise":
                 peers[peer] = result = measure(peers_python, peer, job, path, folds, ks, limit)
-                limit = min(limit, result["seconds"] + 20) if result else limit
+                limit = min(limit, 3 * result["seconds"] + 20) if result else limit
             best = min(filter(None, peers.values()), key=lambda result: result["seconds"])
             times = [f"{result['seconds']:.3g} s" if result else "slower" for result in (ours, *peers.values())]
             what = "top 10 for all users" if job == "top" else f"{job}, {folds} × {len(ks)}"
@@ -94,6 +98,7 @@ def scale(folder):
 
 
 if __name__ == "__main__":
+    os.environ |= ONE_THREAD
     with tempfile.TemporaryDirectory() as scratch:
         race(sys.argv[1], scratch)
         scale(scratch)

@@ -139,12 +139,12 @@ def our_job(job, table, fold, folds, ks):
     return run
 
 
-def best_time(run, budget=3.0):
+def best_time(run, budget=3.0, clock=time.perf_counter):
     times = []
     while sum(times) < budget and len(times) < 50:
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -172,7 +172,8 @@ def main(library, job, path, folds, *ks):
         return our_job(*arguments) if library == "ours" else peer_job(globals()[library], *arguments)
 
     prepared(table[table["user"].isin(table["user"].unique()[:20])].head(1000))()  # imports and compiles
-    print(json.dumps({"seconds": best_time(prepared(table)), "megabytes": peak_megabytes()}))
+    seconds = best_time(prepared(table), clock=time.process_time)
+    print(json.dumps({"seconds": seconds, "megabytes": peak_megabytes()}))
 
 
 if __name__ == "__main__":
