@@ -30,6 +30,7 @@ _HOMES = {
     "UserKNN": "models.user_knn",
     "ContextRanker": "models.context_ranker",
     "Tuned": "evaluation.tuning",
+    "to_latex": "evaluation.latex",
     "as_model": "models.plugin",
     "cross_validate": "evaluation.run",
     "evaluate": "evaluation.run",

@@ -22,12 +22,14 @@ def _whole(name: str, least: int, most: float = 2**31 - 1) -> Callable[[str], in
     return convert
 
 
-def _notebook(text: str) -> str:
-    wanted = Path(text).stem
-    for name in notebooks():
-        if wanted.zfill(2) in (name, name[:2], name[3:]):
-            return name
-    raise argparse.ArgumentTypeError(f"there is no notebook {text!r}. Choose from {', '.join(notebooks())}.")
+def _notebook(text: str) -> Path:
+    if (own := Path(text).expanduser()).suffix == ".ipynb" and own.is_file():
+        return own.absolute()
+    for name, path in notebooks().items():
+        if own.name.removesuffix(".ipynb").zfill(2) in (name, name[:2], name[3:]) and len(own.parts) == 1:
+            return path
+    choices = f"Name a file of your own, or choose from {', '.join(notebooks())}."
+    raise argparse.ArgumentTypeError(f"there is no notebook {text!r}. {choices}")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -52,7 +54,9 @@ def parser() -> argparse.ArgumentParser:
     )
     several(run, "--k", "K", "numbers of neighbours (default: each notebook's own)", _whole("k", 1))
     several(run, "--seed", "S", "seeds of the splits (default: 0)", _whole("seed", 0, float("inf")))
-    several(run, "--only", "NOTEBOOK", "these notebooks, by number or name (default: all)", _notebook)
+    several(run, "--only", "NOTEBOOK", "ours by number or name, or a file of your own (default: all ours)", _notebook)
+    run.add_argument("--models", type=Path, metavar="FILE", help="a Python file whose dictionary MODELS joins ours")
+    run.add_argument("--set", nargs="+", action="append", metavar=("NAME", "VALUE"), help="vary a notebook parameter")
     run.add_argument("--out", type=Path, default=Path("runs"), metavar="DIR", help="where batches go (default: runs)")
     where = run.add_mutually_exclusive_group()
     where.add_argument(
@@ -69,6 +73,8 @@ def parser() -> argparse.ArgumentParser:
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook, or all (default: the one with ratings)")
     reading.add_argument("--relevant", type=float, metavar="RATING", help="the lowest rating that counts as liked")
     reading.add_argument("--test", metavar="FILE", help="score on this file, not on folds")
+    compare = commands.add_parser("compare", help="show what differs between two batches", allow_abbrev=False)
+    compare.add_argument("batches", type=Path, nargs=2, metavar="DIR")
     init = commands.add_parser("init", help="copy the notebooks to a folder, to work on", allow_abbrev=False)
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument("--student", action="store_true", help="leave out the solutions")
@@ -85,6 +91,11 @@ def main(arguments: list[str] | None = None) -> int:
             from .copies import copy_notebooks
 
             print(copy_notebooks(given.folder, given.student))
+            return 0
+        if given.command == "compare":
+            from .compare import compare
+
+            print(compare(*given.batches))
             return 0
         from .plan import plan
         from .runner import run_batch

@@ -31,9 +31,9 @@ def report(folder: Path, tables: dict[Task, list[bytes]], failures: dict[Task, s
     """`tables` are the results as each notebook wrote them: the files on disk may have been edited since."""
     tasks, results = list(tables), _gather(tables)
     lines, sections = [], []
-    for data, seed in dict.fromkeys((task.data, task.parameters["seed"]) for task in tasks):
+    for data, seed in dict.fromkeys((task.data, task.seed) for task in tasks):
         title = f"{data}, seed {seed}"
-        mine = [task for task in tasks if (task.data, task.parameters["seed"]) == (data, seed)]
+        mine = [task for task in tasks if (task.data, task.seed) == (data, seed)]
         entries = "".join(_entry(folder, task, failures.get(task)) for task in mine)
         sections.append(f"<h2>{html.escape(title)}</h2>\n<ul>\n{entries}</ul>")
         if len(table := _headline(results[(results["data"] == data) & (results["seed"] == str(seed))])):
@@ -50,23 +50,35 @@ def report(folder: Path, tables: dict[Task, list[bytes]], failures: dict[Task, s
 
 def _gather(tables: dict[Task, list[bytes]]) -> pd.DataFrame:
     parts = [
-        pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]).assign(data=task.data)
+        part.assign(data=task.data, **_settings(task))
         for task in tables
-        for table in tables[task]
+        for part in (pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]) for table in tables[task])
+        if set(RESULT_COLUMNS) <= set(part)
     ]
     results = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=RESULT_COLUMNS)
     # A baseline has no k, so each run of a notebook reports the same row for it.
-    return results.drop_duplicates(RESULT_KEY).astype({"k": "Int64", "value": float, "low": float, "high": float})
+    results = results.drop_duplicates([name for name in results if name in RESULT_KEY or name not in RESULT_COLUMNS])
+    return results.astype({"k": "Int64", "value": float, "low": float, "high": float})
+
+
+def _settings(task: Task) -> dict[str, str]:
+    """The notebook itself records the threshold of relevance, which it may have worked out from the data."""
+    return {
+        f"set {name}" if name in RESULT_COLUMNS else name: ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in task.settings.items()
+        if name != "relevant"
+    }
 
 
 def _headline(results: pd.DataFrame) -> pd.DataFrame:
     """The evaluation notebook's scores, or those of the others if it did not run."""
-    scores = results[results["protocol"].isin(["held-out", "test file"]) & results["metric"].isin(METRICS)]
+    plain = results["protocol"].str.fullmatch("(held-out|test file)(, pairs may recur|, by time|, each user's last)?")
+    scores = results[plain.astype(bool) & results["metric"].isin([*METRICS, "NDCG@10"])]
     main = scores[scores["notebook"].str.startswith("05")]
-    scores = (main if len(main) else scores).drop_duplicates(["model", "k", "metric"])
-    table = wide(
-        scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), ["model", "k"], "metric"
-    )
+    scores = main if len(main) else scores
+    key = [*(name for name in scores if name not in RESULT_COLUMNS and scores[name].nunique() > 1), "model", "k"]
+    scores = scores.drop_duplicates([*key, "metric"])
+    table = wide(scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), key, "metric")
     return table.astype(object).where(table.notna(), "")
 
 

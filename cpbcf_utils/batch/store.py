@@ -59,7 +59,9 @@ def keep(batch: Path, task: Task, outcome: Outcome) -> None:
         "files": {name: digest(content) for name, content in outcome.files.items()},
     }
     for name, content in (outcome.files | {RECORD: json.dumps(record, indent=1).encode()}).items():
-        (draft / Path(name).name).write_bytes(content)
+        path = draft.joinpath(*(part for part in name.split("/") if part not in ("", "..")))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
     target = failed_folder(batch, task) if outcome.error else batch / task.folder
     target.parent.mkdir(parents=True, exist_ok=True)
     _put_in_place(draft, target)

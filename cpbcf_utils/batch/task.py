@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ class Task:
     parameters: dict[str, Any]
     files: dict[str, bytes]
     inputs: dict[str, Any]  # hashes of the files and the package, and library versions
+    seed: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)  # what results.csv says of it, defaults included
 
     @cached_property
     def key(self) -> str:

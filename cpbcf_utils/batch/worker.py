@@ -41,7 +41,7 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
         error = _execute(scratch, task.parameters, batch, max(1, cpu_count() // slots))
-        files = {path.name: path.read_bytes() for path in sorted(scratch.glob("out/*"))}
+        files = dict(_written(scratch, task))
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
             notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
             resources = {"metadata": {"name": task.notebook}}
@@ -49,6 +49,15 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
             files[f"{task.notebook}.ipynb"] = nbformat.writes(notebook).encode()
             files[f"{task.notebook}.html"] = page.encode()
     return Outcome(files, error, versions())
+
+
+def _written(scratch: Path, task: Task) -> Iterator[tuple[str, bytes]]:
+    """Whatever the notebook saved: in `out`, or, if it is someone's own, anywhere in its working folder."""
+    for path in sorted(scratch.rglob("*"), key=lambda path: (path.is_relative_to(scratch / "out"), path)):
+        name = path.relative_to(scratch).as_posix()
+        ours = name in (*task.files, "source.ipynb", "executed.ipynb", "kernel.json") or "__pycache__" in path.parts
+        if path.is_file() and not ours:
+            yield name.removeprefix("out/"), path.read_bytes()
 
 
 def stop(batch: str) -> None:
@@ -113,6 +122,8 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
             f"{literal}/source.ipynb",
             f"{literal}/executed.ipynb",
             parameters,
+            kernel_name="python3",
+            language="python",
             progress_bar=False,
             kernel_manager_class=Kernel,
             shutdown_kernel="immediate",

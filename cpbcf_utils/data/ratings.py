@@ -156,7 +156,9 @@ class Ratings:
 
     def with_context(self, names: list[str] | str) -> "Ratings":
         """The same rows with only these attributes, in this order."""
-        kept = list(dict.fromkeys(map(self.attribute_position, [names] if isinstance(names, str) else names)))
+        exact = {name: position for position, name in enumerate(self.context)}
+        wanted = [names] if isinstance(names, str) else names
+        kept = list(dict.fromkeys(exact[name] if name in exact else self.attribute_position(name) for name in wanted))
         return replace(self, codes=self.codes[kept], attributes=tuple(self.attributes[position] for position in kept))
 
     def before_viewing(self) -> "Ratings":

@@ -30,7 +30,8 @@ def estimate(
 
     The interval is the value ± t × the bootstrap's standard error, with Bonferroni's correction for
     `comparisons`. Its degrees of freedom count the users as unequal weights do, (Σw)² / Σw², since a few heavy
-    users make the standard error itself uncertain. `detectable` is the true difference found 80% of the time.
+    users make the standard error itself uncertain. `detectable` is the true difference found 80% of the time, and
+    `p` has the same correction, so it is under 0.05 just when the interval excludes zero.
     """
     sides = [sums] if minus is None else [sums, minus]
     if per_user:
@@ -46,15 +47,17 @@ def estimate(
     value = float(statistic(columns.sum(axis=0)))
     if seed is None:
         return {"value": value}
-    from scipy.special import stdtrit
+    from scipy.special import stdtr, stdtrit
 
     weight = columns[:, 1::2].sum(axis=1)
     if np.isnan(value) or np.count_nonzero(weight) < 2:
-        return {"value": value, "low": np.nan, "high": np.nan, "detectable": np.nan}
+        return {"value": value, "low": np.nan, "high": np.nan, "detectable": np.nan, "p": np.nan}
     error = np.nanstd(statistic(_draws(len(columns), seed) @ columns), ddof=1)
     freedom = max(weight.sum() ** 2 / (weight @ weight) - 1, 1)
     margin = stdtrit(freedom, 1 - 0.025 / comparisons) * error
     low, high = value - margin, value + margin
     if minus is None:
         low = max(low, 0)
-    return {"value": value, "low": low, "high": high, "detectable": margin + stdtrit(freedom, 0.8) * error}
+    detectable = margin + stdtrit(freedom, 0.8) * error
+    p = min(2 * comparisons * stdtr(freedom, -abs(value) / max(error, 1e-12)), 1.0)
+    return {"value": value, "low": low, "high": high, "detectable": detectable, "p": p}

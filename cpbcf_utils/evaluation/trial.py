@@ -71,7 +71,7 @@ class Trial:
         table = self._table(cases, None, None, 1 if intervals else None, **how)
         if intervals:
             table["high"] = table["high"].clip(upper=np.where(table["metric"].isin(ERRORS), np.inf, 1))
-        return table.drop(columns="detectable", errors="ignore")
+        return table.drop(columns=["detectable", "p"], errors="ignore")
 
     def differences(
         self,
@@ -172,5 +172,5 @@ class Trial:
         names, ks, metrics = zip(*cases)
         columns = {"model": list(names), "k": pd.array(list(ks), "Int64"), "metric": list(metrics)}
         table = pd.DataFrame(columns | {name: np.array([row[name] for row in estimates]) for name in estimates[0]})
-        table.attrs["protocol"] = self.protocol
+        table.attrs = {"protocol": self.protocol, "relevant": relevant}
         return table

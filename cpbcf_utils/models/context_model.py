@@ -130,7 +130,7 @@ class ContextModel(Model):
         levels = {name: np.arange(first, first + len(keys[name])) for name, first in zip(keys, design.group_start)}
         traced = np.concatenate([np.zeros(0, np.int64), *(levels[name] for name in keys if name[0] == "context")])
         # More rows pin the effects down in fewer sweeps; more users and items leave room for fewer draws.
-        sweeps = int(np.clip(20_000_000 // len(rows), 200, 1000))
+        sweeps = int(np.clip(20_000_000 // len(rows), 200, 300))
         kept = int(np.clip(3_000_000 // design.group_start[2], 4, 100))
         target, rng = (rows.rating - self._mean) / self._spread, np.random.default_rng(self.seed)
         self._posterior = gibbs.sample(design, target, traced, sweeps, RANK, kept, rng)

@@ -18,6 +18,7 @@ from ..data.ratings import Ratings
 from ..errors import InputError
 from ..kernels.neighbours import BILLION
 from .base import Lists, Model, Predictions
+from .ibcf import DEFAULT_K
 
 
 def _own(model: Any, method: str) -> bool:
@@ -47,6 +48,15 @@ def fitted_copy(model: Model, train: Ratings, cut_from: Ratings | None = None) -
         raise InputError(f"{name} cannot be copied ({error}). Make such things in fit, not in __init__.") from None
     fresh._cut_from = cut_from
     return fresh.fit(train)
+
+
+def keeping_its_k(model: Model, name: str) -> Model:
+    """A model that was given a k of its own is scored at that k, whatever the others are scored at."""
+    if model.k in (None, DEFAULT_K):
+        return model
+    plugin = model if isinstance(model, Plugin) else Plugin(model, name)
+    plugin.k, plugin._recommends = None, plugin._recommends or plugin is not model
+    return plugin
 
 
 def honouring_predict(model: Model) -> Model:

@@ -11,10 +11,12 @@ from IPython.core.getipython import get_ipython
 
 from ..errors import InputError
 from ..reading.inputs import READING_OPTIONS
+from .choices import DEFAULTS
 
 OPTIONAL = (*READING_OPTIONS, "test")  # every notebook takes these, without listing them
 PLAIN = str | Real | list | tuple | PathLike
 _names_before_set_up: set[str] = set()
+_declared: set[str] = set()
 
 
 def _variables() -> dict[str, Any]:
@@ -25,11 +27,13 @@ def _variables() -> dict[str, Any]:
 
 def optional_parameters() -> dict[str, Any]:
     """Those that the notebook has set. A variable such as the `test` of `train, test = split(...)` is not one."""
-    return {name: value for name, value in _variables().items() if name in OPTIONAL and isinstance(value, PLAIN)}
+    names = {*OPTIONAL, *({*DEFAULTS, "models_file"} & (_declared or _names_before_set_up))}
+    return {name: value for name, value in _variables().items() if name in names and isinstance(value, PLAIN)}
 
 
 def refuse_other_parameters(*own: str) -> None:
     """papermill only warns of a misspelled parameter. With nobody at the keyboard, any variable so far is one."""
+    _declared.update(own)
     kernel = getattr(get_ipython(), "kernel", None)
     if kernel and not kernel.get_parent()["content"].get("allow_stdin") and not _names_before_set_up:
         for name, value in _variables().items():

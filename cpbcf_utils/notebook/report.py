@@ -1,13 +1,16 @@
 """A notebook's tables, figures and scores. They are always shown, and saved only if `out` names a folder."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..data import synthetic
 from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from ..evaluation.latex import to_latex
 from .display import png, show, show_image
 from .parameters import setting_up
 from .plots import use_style
@@ -32,12 +35,20 @@ class Report:
             self.save(table, name)
 
     def figure(self, figure: Figure, name: str, numbers: pd.DataFrame, alt: str) -> None:
-        """Show a figure, and save it beside the numbers that it plots."""
+        """Show a figure, and save it as PNG and SVG beside the numbers that it plots."""
         image = png(self.labelled(figure))
         show_image(image, alt)
         self.save(numbers, name)
         if self.out:
             (self.out / f"{name}.png").write_bytes(image)
+            with warnings.catch_warnings(action="ignore"), rc_context({"svg.hashsalt": name}):  # the same every time
+                figure.savefig(self.out / f"{name}.svg", metadata={"Date": None, "Creator": None})
+
+    def latex(self, scores: pd.DataFrame, name: str) -> None:
+        """Save a trial's scores or differences as a typeset table."""
+        if self.out:
+            caveat = f"% Data: {synthetic.NAME}\n" * self.invented
+            (self.out / f"{name}.tex").write_text(caveat + to_latex(scores), encoding="utf-8")
 
     def labelled(self, figure: Figure) -> Figure:
         if self.invented:
@@ -58,6 +69,7 @@ class Report:
         """
         label = protocol.replace("{}", scores.attrs.get("protocol", "test file" if self.study.test else "held-out"), 1)
         labelled = scores.assign(data=self.study.name, seed=self.study.seed, notebook=self.notebook, protocol=label)
-        self._results.append(labelled.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"}))
+        relevant = scores.attrs.get("relevant", self.study.ratings.source.relevant)
+        self._results.append(labelled.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"}).assign(relevant=relevant))
         results = pd.concat(self._results, ignore_index=True).drop_duplicates(RESULT_KEY, keep="last")
         self.save(results, f"{self.notebook.partition('_')[0]}_results")

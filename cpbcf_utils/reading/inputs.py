@@ -1,5 +1,6 @@
 """The data that a study runs on, checked the same way by the command and by each notebook."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..data.columns import CONTEXT
 from ..data.ratings import Ratings
 from ..data.splits import unseen_rows
 from ..data.synthetic import stand_in
-from ..errors import InputError
+from ..errors import InputError, number
 from .dates import CUT_POINTS
 from .load import load_ratings
 
@@ -31,15 +32,18 @@ def open_data(path: Path | None, test: str | Path | None, options: dict[str, Any
     """The ratings (no path means the stand-in) and any test ratings, if a study can be made of them."""
     options = {name: value for name, value in options.items() if value is not None}
     if path is None:
+        relevant = number("`relevant`", options.pop("relevant", 4))
         if given := [f"`{name}`" for name in [*options, *(["test"] if test else [])]]:
             raise InputError(f"{', '.join(given)}: there is no data file for this to apply to. Name one with `data`.")
-        return stand_in(), None
-    ratings = load_ratings(path, **options)
+        ratings = stand_in()
+        ratings = replace(ratings, source=replace(ratings.source, relevant=relevant))
+    else:
+        ratings = load_ratings(path, **options)
     try:
         require_something_to_predict(ratings, splitting=not test)
         require_context(ratings)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path or ratings.source.name}: {error}") from None
     return ratings, load_ratings(test, like=ratings) if test else None
 
 

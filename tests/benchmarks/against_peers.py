@@ -1,7 +1,7 @@
 """Time us beside Surprise, Cornac and LensKit in one run: `against_peers.py PYTHON_WITH_THE_PEERS`.
 
-Each library gets one thread, and its processor time is taken. A peer is stopped once it is sure to be slower than one that has already
-finished, since only the fastest counts.
+Each library gets one thread, and its processor time is taken. A peer is stopped once it has run three times as long
+as one that has already finished, since only the fastest counts.
 """
 
 import json

@@ -1,0 +1,81 @@
+"""What differs between two batches: in their settings, in their versions, and in their results."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError
+from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY
+from .store import RECORD
+
+SHOWN = 25  # rows
+
+
+def compare(first: Path, second: Path) -> str:
+    folders = [_batch_folder(path) for path in (first, second)]
+    lines = [f"First:  {folders[0]}", f"Second: {folders[1]}"]
+    for title, *facts in zip(["Settings", "Versions"], *map(_facts, folders)):
+        sides = [{name: ", ".join(sorted(values)) for name, values in side.items()} for side in facts]
+        table = pd.DataFrame(dict(zip(["first", "second"], sides)), dtype=object).fillna("(default or absent)")
+        table = table[table["first"] != table["second"]]
+        lines += ["", f"{title} that differ:", table.to_string()] if len(table) else ["", f"{title} are the same."]
+    return "\n".join([*lines, "", *_results(*map(_read_results, folders))])
+
+
+def _batch_folder(path: Path) -> Path:
+    """The batch itself, or an --out folder that holds just one."""
+    batches = [table.parent for table in [*path.glob("results.csv"), *sorted(path.glob("*/results.csv"))]]
+    if len(batches) > 1 and batches[0] != path:
+        raise InputError(f"{path} holds several batches. Name one of {', '.join(map(str, batches))}.")
+    if not batches:
+        raise InputError(f"{path} holds no results.csv. Name the folder of a finished batch.")
+    return batches[0]
+
+
+def _facts(folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    settings, versions = defaultdict(set), defaultdict(set)
+    for path in folder.glob(f"*/*/*/{RECORD}"):
+        if ".earlier-" in path.parent.name or path.parent.suffix == ".failed":
+            continue
+        record = json.loads(path.read_bytes())
+        settings["notebooks"].add(record["notebook"])
+        for name, value in record["parameters"].items():
+            settings[name].add(Path(value).name if name in ("data", "test", "models_file") else str(value))
+        for name, value in record["versions"].items():
+            versions[name].add(value)
+        for name, value in record["sha256"].items():
+            versions[f"{record['notebook'] if name == 'notebook' else Path(name).name} (SHA-256)"].add(value[:10])
+    return settings, versions
+
+
+def _read_results(folder: Path) -> pd.DataFrame:
+    table = pd.read_csv(folder / "results.csv", dtype=str, keep_default_na=False)
+    if not set(RESULT_COLUMNS) <= set(table):
+        raise InputError(f"{folder / 'results.csv'} lacks some of the columns {', '.join(RESULT_COLUMNS)}.")
+    table["protocol"] = table["protocol"].str.replace(", pairs may recur", "") if "split" in table else table["protocol"]
+    return table.drop(columns=["low", "high"]).assign(value=pd.to_numeric(table["value"], errors="coerce"))
+
+
+def _results(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
+    """Rows are matched on what tells a batch's own rows apart, so that two seeds or two files can be compared."""
+
+    def varies(table: pd.DataFrame, name: str) -> bool:
+        return name in table and table.loc[table[name] != "", name].nunique() > 1
+
+    names = dict.fromkeys([*first, *second])
+    varied = [name for name in names if name not in [*RESULT_KEY[2:], "value"] and (varies(first, name) or varies(second, name))]
+    key = [*RESULT_KEY[2:], *(name for name in varied if name in first and name in second)]
+    sides = (table[[*RESULT_KEY[2:], *(name for name in varied if name in table), "value"]] for table in (first, second))
+    rows = pd.merge(*sides, on=key, how="outer", suffixes=(" first", " second"), indicator=True)  # type: ignore
+    only = rows.pop("_merge")
+    rows = rows[only == "both"].rename(columns={"value first": "first", "value second": "second"})
+    rows["change"] = rows["second"] - rows["first"]
+    changed = rows[(rows["change"].abs() > 1e-6) | (rows["first"].isna() != rows["second"].isna())]
+    lines = [f"Of the {len(rows):,} results that both have, {len(changed):,} differ."]
+    lines.append(f"{sum(only == 'left_only'):,} are only in the first, and {sum(only == 'right_only'):,} only in the second.")
+    if len(changed):
+        largest = changed.sort_values("change", key=abs, ascending=False, kind="stable").head(SHOWN)
+        lines += [f"The {len(largest)} largest changes:", largest.to_string(index=False, float_format="{:.4f}".format)]
+    return lines
