@@ -16,6 +16,7 @@ from nbclient import NotebookClient
 from cpbcf_utils.reading.locations import notebooks
 
 NAMES = list(notebooks())
+WRITTEN_BY = {"reconstruction": "07", "claims": "13"}
 
 
 def run_all(folder, *arguments):
@@ -34,7 +35,7 @@ def shown(folder):
 
 def assert_same_tables(made, stored):
     expected = {path.name for path in stored.glob(f"{made.name[:2]}_*.csv")}
-    expected |= {path.name for path in stored.glob("[a-z]*.csv") if made.name.startswith("07")}
+    expected |= {path.name for path in stored.glob("[a-z]*.csv") if made.name[:2] == WRITTEN_BY[path.stem]}
     assert expected and {path.name for path in made.glob("*.csv")} == expected
     for name in expected:
         ours, theirs = (pd.read_csv(folder / name).filter(regex="^(?!.*seconds)") for folder in (made, stored))

@@ -5,16 +5,16 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import random_table
+from helpers import ROOT, random_table
 from sklearn import metrics
 
 from cpbcf_utils import IBCF, load_ratings
-from cpbcf_utils.paper import dense, paper_numbers, scoring, search, slices
+from cpbcf_utils.models import slow
+from cpbcf_utils.paper import dense, paper_numbers, readings, scoring, search, slices
 
 TABLE = random_table(0, rows=150)
 RATINGS = load_ratings(TABLE)
 MATRIX = dense.rating_matrix(RATINGS)
-FILLED = np.nan_to_num(MATRIX)
 
 
 def test_similarities_equal_the_engines_and_the_libraries():
@@ -31,49 +31,92 @@ def test_similarities_equal_the_engines_and_the_libraries():
         np.testing.assert_allclose(dense.similarities(MATRIX, kind), expected[kind], atol=1e-8)
 
 
-def test_the_default_protocol_equals_a_loop_scored_by_scikit_learn():
-    similarity, expected = np.corrcoef(FILLED.T).round(9), np.zeros(MATRIX.shape)
+def looped_predictions(filled, k):
+    similarity, expected = np.corrcoef(filled.T).round(9), np.zeros(filled.shape)
     for item in range(len(similarity)):
-        near = sorted(set(range(len(similarity))) - {item}, key=lambda j: (-similarity[item, j], -j))[:4]
-        expected[:, item] = FILLED[:, near] @ similarity[item, near] / np.abs(similarity[item, near]).sum()
-    np.testing.assert_allclose(dense.predict(MATRIX, dense.Predictor(), [4])[0], expected, atol=1e-8)
-    decisions = FILLED >= 3, expected >= 3 - 1e-9
-    scores = [
-        *metrics.precision_recall_fscore_support(*decisions, average="macro", zero_division=0)[:3],
-        metrics.ndcg_score(FILLED, expected.round(9), k=10),
-        metrics.mean_absolute_error(FILLED, expected),
-        metrics.root_mean_squared_error(FILLED.T, expected.T),
+        near = sorted(set(range(len(similarity))) - {item}, key=lambda j: (-similarity[item, j], -j))[:k]
+        expected[:, item] = filled[:, near] @ similarity[item, near] / np.abs(similarity[item, near]).sum()
+    return expected.round(9)
+
+
+def decisions(truth, predicted, average):
+    scores = metrics.precision_recall_fscore_support(truth >= 3, predicted >= 3, average=average, zero_division=0)
+    return scores[:3]
+
+
+@pytest.mark.parametrize(("all_users", "all_ratings"), list(product([False, True], repeat=2)))
+def test_a_slice_under_the_default_protocol_equals_a_loop_scored_by_scikit_learn(all_users, all_ratings):
+    rows = (RATINGS.user > 1) & (RATINGS.item > 0) & (RATINGS.pair % 4 > 0)
+    whole, part = (slow.rating_matrix(frame) for frame in (RATINGS.frame, RATINGS.frame[rows]))
+    part = part.reindex(whole.index) if all_users else part
+    truth = (whole.reindex_like(part) if all_ratings else part).fillna(0).to_numpy()
+    predicted = looped_predictions(part.fillna(0).to_numpy(), 4)
+    expected = [
+        *np.mean([decisions(*row, "macro") for row in zip(truth, predicted)], axis=0),
+        metrics.ndcg_score(truth, predicted, k=10),
+        metrics.mean_absolute_error(truth, predicted),
+        metrics.root_mean_squared_error(truth.T, predicted.T),
     ]
-    assert slices.in_sample(RATINGS, (dense.Predictor(), scoring.Scoring()), [4])[:, 0] == pytest.approx(scores)
+    protocol = dense.Predictor(), scoring.Scoring()
+    scores = slices.in_sample(RATINGS, rows, protocol, [4], all_users=all_users, all_ratings=all_ratings)
+    assert scores[:, 0] == pytest.approx(expected)
 
 
-def test_a_hidden_rating_does_not_reach_its_own_prediction():
-    fold, predictor = RATINGS.pair % 5, dense.Predictor(itself="first")
-    changed = load_ratings(TABLE.assign(rating=np.where(fold == 2, 1, TABLE["rating"])))
-    cells = 0, RATINGS.user[fold == 2], RATINGS.item[fold == 2]
-    before, after = (dense.predict_held_out(data, predictor, [4], fold)[cells] for data in (RATINGS, changed))
-    assert before.tolist() == after.tolist()
+@pytest.mark.parametrize(("cells", "average"), list(product(scoring.CHOICES["cells"], scoring.CHOICES["average"])))
+def test_every_way_of_averaging_the_classes_equals_scikit_learns(cells, average):
+    truth, predicted = MATRIX.copy(), np.random.default_rng(0).uniform(0, 5, MATRIX.shape)
+    truth[0], predicted[0], truth[1], predicted[1], truth[2] = 1, 0, 5, 5, np.nan  # rows of one class, or of none
+    scored = np.isfinite(truth) | (cells == "all")
+    user, item = scored.nonzero()
+    table = pd.DataFrame({"truth": np.nan_to_num(truth)[scored], "predicted": predicted[scored]})
+    groups = table.groupby({"pooled": 0 * user, "per user": user, "per item": item}[average])
+    for classes, option in ("relevant", "binary"), ("both (macro)", "macro"):
+        expected = np.mean([decisions(rows["truth"], rows["predicted"], option) for _, rows in groups], axis=0)
+        how = scoring.Scoring(cells=cells, average=average, classes=classes)
+        assert scoring.score(truth, predicted[None], how, [1])[:3, 0] == pytest.approx(expected)
 
 
-def test_the_pruned_search_finds_what_a_full_one_does(monkeypatch):
-    monkeypatch.setattr(dense, "CHOICES", {name: options[:2] for name, options in dense.CHOICES.items()})
-    few = {
-        name: options[:1] if name in ("undefined", "ranked", "gain", "cutoff", "relevant", "errors") else options[:2]
-        for name, options in scoring.CHOICES.items()
-    }
+def test_the_pruned_search_finds_the_distinct_readings_that_a_full_one_does(monkeypatch):
+    predictors = {name: options[:2] for name, options in dense.CHOICES.items()}
+    varied = "cells", "recommended", "classes"
+    few = {name: options[-2:] if name in varied else options[:1] for name, options in scoring.CHOICES.items()}
     monkeypatch.setattr(scoring, "CHOICES", few)
     target = pd.DataFrame([[0.6] * 2] * 4 + [[0.5] * 2, [1] * 2], scoring.MEASURES, [2, 5])
-    distances = []
-    for predictor in product(*dense.CHOICES.values()):
+    distances = set()
+    for predictor in product(*predictors.values()):
         predicted = dense.predict(MATRIX, dense.Predictor(*predictor), [2, 5])
         for how in product(*few.values()):
-            distances.append(search.distance(scoring.score(MATRIX, predicted, scoring.Scoring(*how), [2, 5]), target))
-    found = search.search(MATRIX, target)
-    assert found.tried == len(distances)
-    assert found.close["distance"].tolist() == pytest.approx(sorted(d for d in distances if d <= 1.25 * min(distances)))
+            values = scoring.score(MATRIX, predicted, scoring.Scoring(*how), [2, 5])
+            distances.add(search.closeness(values, target)["distance"].round(9))
+    expected = sorted(distance for distance in distances if distance <= 1.25 * min(distances))
+    assert 1 < len(expected) < len(distances)
+    assert search.search(MATRIX, target, 1.25, predictors)["distance"].tolist() == pytest.approx(expected)
 
 
-def test_the_protocol_for_other_data_is_the_one_that_the_search_finds(real_file):
+def test_the_search_recovers_a_protocol_from_its_own_numbers():
+    predictor = dense.Predictor("users", "Equation 2", "first", "lower id", "mean restored")
+    how = scoring.Scoring("rated", "pooled", 4, 3.5, "per item", "relevant", "per item", "exponential", "k")
+    values = scoring.score(MATRIX, dense.predict(MATRIX, predictor, [2, 5]), how, [2, 5])
+    best = search.search(MATRIX, pd.DataFrame(values, scoring.MEASURES, [2, 5])).iloc[0]
+    assert best.tolist() == [0, 12, *predictor, *how]
+
+
+@pytest.mark.parametrize(
+    ("reading", "attribute"),
+    [({}, "a"), ({"tie": "last"}, "b"), ({"missing": "a value"}, "b"), ({"variance": "shares"}, "c")],
+)
+def test_each_reading_of_algorithm_1_changes_the_pick_as_worked_by_hand(reading, attribute):
+    history = {"a": [1, 1, 1, None], "b": [2, 2, 2, 2], "c": [1, 2, 1, 2]}
+    someone_else = {"a": [1, 2, 1, 2], "b": [1, 2, 1, 2], "c": [1, 1, 1, 2]}
+    table = pd.concat([pd.DataFrame(history).assign(user=1), pd.DataFrame(someone_else).assign(user=2)])
+    ratings = load_ratings(table.assign(item=range(8), rating=[1, 5, 3, 4] * 2), context=list(history))
+    dataset, selector = readings.selection(ratings, **reading)
+    assert selector(dataset)["attribute"][0] == attribute
+
+
+def test_the_stored_protocol_and_slice_are_those_that_the_search_finds(real_file):
     paper = paper_numbers().query("method == 'IBCF'").pivot(index="measure", columns="k", values="value")
-    found = search.search(dense.rating_matrix(load_ratings(real_file("LDOS-CoMoDa"))), paper.loc[scoring.MEASURES])
-    assert (found.predictor, found.scoring) == (dense.Predictor(), scoring.Scoring())
+    close = search.search(dense.rating_matrix(load_ratings(real_file("LDOS-CoMoDa"))), paper.loc[scoring.MEASURES])
+    assert close.iloc[0, 2:].tolist() == [*dense.Predictor(), *scoring.Scoring()]
+    closest = pd.read_csv(ROOT / "figures" / "07_slice_spread.csv").sort_values("distance").iloc[0]
+    assert (closest["slice"], closest["form"]) == (" = ".join(slices.CLOSEST_SLICE), "all users, against all ratings")

@@ -1,4 +1,4 @@
-"""The published numbers, and the tools with which notebooks 6 and 7 examine them.
+"""The published numbers, and the tools with which the notebooks examine them.
 
 The in-sample protocols here score a model on the very cells that it was built from. They show how numbers like the
 paper's can arise, and say nothing of a method's accuracy.

@@ -6,12 +6,8 @@ import numpy as np
 import pandas as pd
 
 
-def equation_10(items: Any, users: Any, k: Any) -> Any:
-    return items**2 * users + users * items * k + items * np.log2(items)
-
-
 def operations(rows: pd.DataFrame, user: Any, k: int) -> int:
-    """The multiplications and comparisons of a dense run on these rows, counted from the arrays' shapes."""
+    """The multiplications and comparisons of a dense run on these rows, estimated from the arrays' shapes."""
     users, items = rows["user"].nunique(), rows["item"].nunique()
     rated = rows.loc[rows["user"] == user, "item"].nunique()
     unrated = items - rated

@@ -1,6 +1,7 @@
 """Collaborative filtering on a dense users × items matrix, under the readings that the engine refuses."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ def rating_matrix(ratings: Ratings) -> np.ndarray:
     """Every user × every item, with NaN in the empty cells and repeats averaged."""
     shape = len(ratings.user_ids), len(ratings.item_ids)
     sums, counts = (np.bincount(ratings.pair, weights, shape[0] * shape[1]) for weights in (ratings.rating, None))
-    return (sums / np.where(counts > 0, counts, np.nan)).reshape(shape)
+    means = sums / np.where(counts > 0, counts, np.nan)
+    return np.asfortranarray(means.reshape(shape))  # laid out as the predictions are, which is faster
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -103,21 +105,19 @@ def predictions(matrix: np.ndarray, weights: sparse.csr_matrix, formulas: list[s
         yield (means.reshape(-1, *filled.shape) + (centre if "restored" in formula else 0)).round(9)
 
 
+def predict_all(
+    matrix: np.ndarray, choices: dict[str, list[str]], ks: list[int]
+) -> Iterator[tuple[Predictor, np.ndarray]]:
+    """Every cell of `matrix` predicted from `matrix` itself (k × user × item), for each combination of options."""
+    for between, kind in product(choices["between"], choices["similarity"]):
+        columns = matrix if between == "items" else matrix.T
+        similarity = similarities(columns, kind)
+        for itself, ties in product(choices["itself"], choices["ties"]):
+            weights = neighbour_weights(similarity, itself, ties, ks)
+            for formula, predicted in zip(choices["formula"], predictions(columns, weights, choices["formula"])):
+                predicted = predicted.transpose(0, 2, 1) if between == "items" else predicted
+                yield Predictor(between, kind, itself, ties, formula), predicted
+
+
 def predict(matrix: np.ndarray, predictor: Predictor, ks: list[int]) -> np.ndarray:
-    """Every cell of `matrix` predicted from `matrix` itself: k × user × item."""
-    columns = matrix if predictor.between == "items" else matrix.T
-    weights = neighbour_weights(similarities(columns, predictor.similarity), predictor.itself, predictor.ties, ks)
-    (predicted,) = predictions(columns, weights, [predictor.formula])
-    return predicted.transpose(0, 2, 1) if predictor.between == "items" else predicted
-
-
-def predict_held_out(ratings: Ratings, predictor: Predictor, ks: list[int], fold: np.ndarray) -> np.ndarray:
-    """The same, but each rated cell is predicted from the other folds. The empty cells use the last fit."""
-    held_out = np.full((len(ks), len(ratings.user_ids), len(ratings.item_ids)), np.nan)
-    for at in np.unique(fold):
-        predicted, test = (
-            predict(rating_matrix(ratings.take(fold != at)), predictor, ks),
-            ratings.take(fold == at),
-        )
-        held_out[:, test.user, test.item] = predicted[:, test.user, test.item]
-    return np.where(np.isnan(held_out), predicted, held_out)
+    return next(predict_all(matrix, {name: [option] for name, option in predictor._asdict().items()}, ks))[1]

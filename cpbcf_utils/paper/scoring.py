@@ -1,5 +1,6 @@
 """The ways in which a matrix of predictions can be scored against a matrix of ratings."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 MEASURES = ["Precision", "Recall", "F1", "NDCG", "MAE", "RMSE"]
 AXES = {"pooled": (1, 2), "per user": (2,), "per item": (1,)}
+Choices = dict[str, list[Any]]
 Scores = dict[tuple[Any, ...], np.ndarray]  # measure × k, for each combination of options
 
 
@@ -17,68 +19,80 @@ class Scoring(NamedTuple):
     errors: str = "per user"
     relevant: float = 3
     recommended: float = 3
-    average: str = "per item"
-    undefined: str = "zero"
+    average: str = "per user"
+    classes: str = "both (macro)"
     ranked: str = "per user"
     gain: str = "rating"
     cutoff: str = "10"
 
 
-CHOICES: dict[str, list[Any]] = {
+CHOICES: Choices = {
     "cells": ["all", "rated"],
     "errors": list(AXES),
     "relevant": [1, 3, 4],
     "recommended": [0.5, 1, 2, 2.5, 3, 3.5, 4],
     "average": list(AXES),
-    "undefined": ["zero", "skipped"],
+    "classes": ["relevant", "relevant, where defined", "both (macro)"],
     "ranked": ["per user", "per item"],
     "gain": ["rating", "exponential", "4 or more"],
     "cutoff": ["5", "10", "k", "none"],
 }
 
 
-def errors(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]) -> Scores:
+def _totals(cells: np.ndarray, how: str) -> np.ndarray:
+    """From k × user × item to k × group."""
+    return cells.sum(AXES[how], dtype=np.int32 if cells.dtype == bool else float).reshape(len(cells), -1)
+
+
+def errors(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices) -> Scores:
     """MAE and RMSE. `truth` has NaN in its empty cells, which count as zeros wherever they are `scored`."""
-    error = np.abs(predicted - np.nan_to_num(truth)) * scored
-    squares = error**2
-    found = {}
+    error = np.abs(predicted - np.where(np.isnan(truth), 0, truth)) * scored
+    squares, scores = error**2, {}
     for how in choices["errors"]:
-        counts = scored[None].sum(AXES[how]).ravel()
-        mae, mse = (
-            part.sum(AXES[how]).reshape(len(part), -1)[:, counts > 0] / counts[counts > 0] for part in (error, squares)
-        )
-        found[how,] = np.array([mae.mean(axis=1), np.sqrt(mse).mean(axis=1)])
-    return found
+        (cells,) = _totals(scored[None], how)
+        mae, mse = (_totals(part, how)[:, cells > 0] / cells[cells > 0] for part in (error, squares))
+        scores[how,] = np.array([mae.mean(axis=1), np.sqrt(mse).mean(axis=1)])
+    return scores
 
 
-def confusion(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]]) -> Scores:
-    """Precision, recall and F1. An average gives an undefined ratio the value zero, or skips it."""
+def ratios(hits: Any, chosen: Any, liked: Any, cells: Any) -> dict[str, np.ndarray]:
+    """Precision, recall and F1, averaged over the groups along the last axis, from each group's counts.
+
+    A ratio of 0 / 0 counts as zero, or is skipped. Macro averaging is scikit-learn's: it also scores the class
+    "not relevant", and takes the mean over the classes that occur in the group.
+    """
+    bottoms = np.array(np.broadcast_arrays(chosen, liked, (chosen + liked) / 2))
+    relevant = hits / np.maximum(bottoms, 0.5)
+    other = (cells - chosen - liked + hits) / np.maximum(cells - bottoms, 0.5)
+    occurring = np.maximum(1 * (bottoms[2] > 0) + (bottoms[2] < cells), 1)
+    return {
+        "relevant": relevant.sum(axis=-1) / np.count_nonzero(cells),
+        "relevant, where defined": relevant.sum(axis=-1) / np.maximum(np.count_nonzero(bottoms, axis=-1), 1),
+        "both (macro)": ((relevant + other) / occurring).sum(axis=-1) / np.count_nonzero(cells),
+    }
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices) -> Scores:
+    """Precision, recall and F1."""
     user, item = np.nonzero(np.isfinite(truth) & scored)
-    owners = {"pooled": (0 * user, 1), "per user": (user, len(truth)), "per item": (item, truth.shape[1])}
-    found, slots = {}, np.arange(len(predicted))[:, None]
-    for recommended in choices["recommended"]:
+    scores: Scores = {}
+    layers = np.arange(len(predicted))[:, None]
+    for recommended, how in product(choices["recommended"], choices["average"]):
         chosen = (predicted >= recommended - 1e-9) & scored
-        hit = chosen[:, user, item]
-        counts = {how: chosen.sum(AXES[how], dtype=np.int32) for how in ("per user", "per item")}
-        counts["pooled"] = counts["per user"].sum(axis=1, keepdims=True)
-        for relevant, how in product(choices["relevant"], choices["average"]):
-            (owner, size), liked = owners[how], truth[user, item] >= relevant
-            hits = np.bincount((slots * size + owner)[hit & liked], minlength=len(slots) * size).reshape(-1, size)
-            likes = np.broadcast_to(np.bincount(owner[liked], minlength=size), hits.shape)
-            bottoms = np.array([counts[how], likes, (counts[how] + likes) / 2])
-            totals = (hits / np.maximum(bottoms, 0.5)).sum(axis=2)
-            present = len(np.unique(owner)) if not scored.all() else size
-            for undefined in ["zero"] if how == "pooled" else choices["undefined"]:
-                members = present if undefined == "zero" else np.count_nonzero(bottoms, axis=2)
-                found[relevant, recommended, how, undefined] = totals / np.maximum(members, 1)
-    return found
+        group = {"pooled": 0 * user, "per user": user, "per item": item}[how]
+        chosen_counts, cells = _totals(chosen, how), _totals(scored[None], how)
+        for relevant in choices["relevant"]:
+            liked = truth[user, item] >= relevant
+            hit_groups = (layers * cells.size + group)[chosen[:, user, item] & liked]
+            hits = np.bincount(hit_groups, minlength=chosen_counts.size).reshape(chosen_counts.shape)
+            by_classes = ratios(hits, chosen_counts, np.bincount(group[liked], minlength=cells.size), cells)
+            scores |= {(relevant, recommended, how, classes): by_classes[classes] for classes in choices["classes"]}
+    return scores
 
 
-def ndcg(
-    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: dict[str, list[Any]], ks: list[int]
-) -> Scores:
+def ndcg(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]) -> Scores:
     """NDCG with a log2 discount. Tied cells share their ranks' discounts, and a list with no gain scores zero."""
-    found = {}
+    results = {}
     for ranked in choices["ranked"]:
         actual, scores, shown = (a if ranked == "per user" else a.swapaxes(-1, -2) for a in (truth, predicted, scored))
         lists, length = actual.shape
@@ -104,21 +118,26 @@ def ndcg(
                     np.bincount(cells, (part * gains[gain]).ravel(), list_number.size) for part in (got, ideal)
                 )
                 values = (dcg / np.where(most > 0, most, np.inf)).reshape(len(ks), lists)
-                found[ranked, gain, cutoff] = values[:, shown.any(axis=1)].mean(axis=1)[None]
-    return found
+                results[ranked, gain, cutoff] = values[:, shown.any(axis=1)].mean(axis=1)[None]
+    return results
 
 
 def scored_cells(truth: np.ndarray, cells: str) -> np.ndarray:
     return np.isfinite(truth) | (cells == "all")
 
 
+def blocks(
+    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]
+) -> Iterator[Scores]:
+    """The three groups of measures, cheapest first, each computed only when it is asked for."""
+    yield errors(truth, predicted, scored, choices)
+    yield confusion(truth, predicted, scored, choices)
+    yield ndcg(truth, predicted, scored, choices, ks)
+
+
 def score(truth: np.ndarray, predicted: np.ndarray, scoring: Scoring, ks: list[int]) -> np.ndarray:
     """The six measures × k under one set of options."""
-    arguments = (
-        truth,
-        predicted,
-        scored_cells(truth, scoring.cells),
-        {name: [value] for name, value in scoring._asdict().items()},
-    )
-    blocks = confusion(*arguments), ndcg(*arguments, ks), errors(*arguments)
-    return np.vstack([values for block in blocks for values in block.values()])
+    choices = {name: [value] for name, value in scoring._asdict().items()}
+    scores = blocks(truth, predicted, scored_cells(truth, scoring.cells), choices, ks)
+    error, decisions, ranking = (values for block in scores for values in block.values())
+    return np.vstack([decisions, ranking, error])

@@ -115,6 +115,26 @@ EXERCISES = {
         ],
         "Keep the cells that are held out and are not NaN, then average the absolute errors.",
     ),
+    "p_value": Exercise(
+        [(0.02, np.array([0.03, 0.02, -0.05, 0.01, -0.01, 0.0, -0.03])), (0.1, np.array([0.03, -0.2, 0.05]))],
+        [3 / 8, 1 / 4],
+        [
+            ([2 / 7, 0], "Count the real gain as one of the draws, above and below the line."),
+            ([2 / 8, 1 / 4], "A control that equals the real gain counts too."),
+            ([7 / 8, 1], "Count the controls that are at least as large, not those that are smaller."),
+        ],
+        "Divide 1 + the number of controls at or above the real gain by 1 + the number of controls.",
+    ),
+    "position": Exercise(
+        [(2, 3, 1, 4), (0, 2, 1, 4), (0, 5, 1, 4), (5, 6, 1, 4), (-1, 0, 1, 4), (1, 4, 1, 4)],
+        ["inside", "across", "across", "outside", "outside", "inside"],
+        [
+            (["inside", "across", "across", "across", "outside", "inside"], "An interval can also lie above `most`."),
+            (["inside", "across", "across", "outside", "outside", "across"], "The bounds themselves count as inside."),
+            (["inside", *["outside"] * 4, "inside"], "It is outside only if no part of it lies between the bounds."),
+        ],
+        'Return "inside", "outside" or "across". Compare each end of the interval with each bound.',
+    ),
     "most_loyal": Exercise(
         [(load_ratings(_ROWS),)],
         ["a:company b:place c:company"],
