@@ -4,6 +4,7 @@ import inspect
 import io
 import warnings
 from base64 import b64encode
+from itertools import count
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,6 +14,9 @@ from IPython.display import Code, display
 from matplotlib.figure import Figure
 
 from ..evaluation.formats import escaped
+from ..evaluation.metrics import ERRORS
+
+NOISE = 12  # decimals beyond these are rounding error
 
 
 def say(text: str, lead: str = "") -> None:
@@ -55,14 +59,28 @@ def show_source(*functions: Any) -> None:
 
 
 def interval(row: Any, sign: str = "+", digits: int = 3) -> str:
-    """A row's value with its low and high, as text."""
-    value, low, high = (f"{row[name]:{sign}z.{digits}f}" for name in ("value", "low", "high"))
+    """A row's value with its low and high, as text. A number near zero gets the digits that show its side."""
+
+    def written(number: float) -> str:
+        if round(number, NOISE) == 0:
+            return f"{0:.{digits}f}"
+        places = next(places for places in count(digits) if round(number, places))
+        return f"{number:{sign}.{places}f}"
+
+    value, low, high = (written(float(row[name])) for name in ("value", "low", "high"))
     return "undefined" if pd.isna(row["value"]) else value if pd.isna(row["low"]) else f"{value} ({low} to {high})"
 
 
 def direction(row: Any) -> str:
     """What a difference's interval allows one to say, worded to precede "than"."""
-    return "higher" if row["low"] > 0 else "lower" if row["high"] < 0 else "not clearly higher or lower"
+    low, high = (round(float(row[name]), NOISE) for name in ("low", "high"))
+    return "higher" if low > 0 else "lower" if high < 0 else "not clearly higher or lower"
+
+
+def outcome(row: Any) -> str:
+    """Whether a difference in the row's metric is clearly "better", clearly "worse", or "unclear"."""
+    good, bad = ("lower", "higher") if row["metric"] in ERRORS else ("higher", "lower")
+    return {good: "better", bad: "worse"}.get(direction(row), "unclear")
 
 
 def listing(names: Any, empty: str = "none") -> str:

@@ -1,5 +1,7 @@
 """The look of the figures, and the kinds that several notebooks draw."""
 
+import logging
+import re
 from itertools import cycle
 from typing import Any
 
@@ -9,20 +11,28 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.font_manager import get_font_names
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ..errors import one_of, one_or_more
+from ..evaluation.metrics import ERRORS
 
 # Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
 COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}
 COLOURS |= {"Mean": "#555555", "Popularity": "#E69F00"}
 SPARE_COLOURS = ["#56B4E9", "#000000", "#882255", "#999933", "#332288"]
 NEUTRAL = "#667788"
-LINES = {
+LINES: dict[str, dict[str, Any]] = {
     "held-out": {"linestyle": "-", "marker": "o"},
+    "held-out with IBCF's fallback": {"linestyle": ":", "marker": "x", "markersize": 9, "markeredgewidth": 1.6},
     "paper": {"linestyle": "--", "marker": "s", "markerfacecolor": "white"},
     "in-sample reconstruction": {"linestyle": ":", "marker": "^"},
 }
+# The usual fonts of Linux, Windows and macOS for Chinese, Japanese and Korean, which DejaVu Sans lacks.
+EAST_ASIAN = re.compile(
+    "Noto Sans (CJK|SC|TC|JP|KR)|Source Han Sans|WenQuanYi|Droid Sans Fallback|IPA.*Gothic"
+    "|Microsoft (YaHei|JhengHei)|(Yu|MS|Malgun) Gothic|PingFang|Hiragino Sans|Arial Unicode"
+)
 
 
 def colours(names: Any) -> dict[Any, str]:
@@ -36,15 +46,20 @@ def use_style() -> None:
     settings = {"figure.constrained_layout.use": True, "figure.figsize": (8, 3.4), "axes.titlesize": 11}
     # Users' labels may hold a $, which would otherwise start a formula.
     settings |= {"text.parse_math": False, "legend.frameon": False, "grid.color": "#e6e6e6"}
-    sns.set_theme(style="whitegrid", palette=[NEUTRAL], font="DejaVu Sans", font_scale=0.85, rc=settings)
+    settings["font.family"] = ["DejaVu Sans", *sorted(filter(EAST_ASIAN.match, get_font_names()))]
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # many of those fonts have no bold
+    sns.set_theme(style="whitegrid", palette=[NEUTRAL], font_scale=0.85, rc=settings)
 
 
 def log_scale(ax: Axes, axes: str) -> None:
-    """A logarithmic "x", "y" or "xy" with plain numbers, since formulas are switched off."""
+    """A logarithmic "x", "y" or "xy" with plain numbers, since formulas are switched off. Plot the data first."""
     for name in axes:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}"))
+        low, high = sorted(axis.get_view_interval())
+        if high < 100 * low:  # too short a range to be sure of two powers of ten
+            axis.set_major_locator(MaxNLocator(4, integer=True) if high < 5 * low else LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
         axis.set_minor_formatter(NullFormatter())
 
 
@@ -73,17 +88,36 @@ def measures_by_k(table: pd.DataFrame, measures: list[str]) -> Figure:
             if line["k"].isna().all():
                 handles[str(method)] = ax.axhline(line["value"].iloc[0], color=colour, linewidth=1.2, linestyle="-.")
             else:
-                style: dict[str, Any] = LINES[str(source)]
+                style = LINES[str(source)]
                 (handles[f"{method}, {source}"],) = ax.plot(line["k"].astype(int), line["value"], color=colour, **style)
         ax.set(title=f"({letter}) {measure}", xlabel="neighbours k", ylabel=measure)
-        if measure in ("MAE", "RMSE") and shown["value"].max() > 4 * shown["value"].min() > 0:
+        if measure in ERRORS and shown["value"].max() > 4 * shown["value"].min() > 0:
             log_scale(ax, "y")
-            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
             ax.set_ylabel(f"{measure} (log scale)")
-        ax.set_xticks(sorted(set(table["k"].dropna())))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     for ax in axes.flat[len(measures) :]:
         ax.remove()
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=4, handlelength=3)
+    return figure
+
+
+def gaps_by_measure(table: pd.DataFrame, rows: str, versus: str) -> Figure:
+    """A forest plot for each metric, with a line for each value of the column `rows` under each `fallback`."""
+    labels, metrics = list(table[rows].unique()), table["metric"].unique()
+    figure, axes = plt.subplots(2, 3, figsize=(9.5, 2.4 + 0.5 * len(labels)), sharey=True)
+    styles = [(-0.17, "o", COLOURS["CPBCF"]), (0.17, "x", "#7a3600")]
+    for ax, metric in zip(axes.flat, metrics):
+        for (name, part), (shift, marker, colour) in zip(table.groupby("fallback", sort=False), styles):
+            part = part[part["metric"] == metric]
+            heights = pd.Index(labels).get_indexer(pd.Index(part[rows])) + shift
+            ax.hlines(heights, part["low"], part["high"], color=colour)
+            ax.plot(part["value"], heights, marker, color=colour, markersize=5, label=f"fallback: {name}")
+        ax.axvline(0, color=COLOURS["IBCF"], linewidth=1)
+        ax.locator_params(axis="x", nbins=4)
+        ax.set(title=f"{metric} ({'left' if metric in ERRORS else 'right'} is better)", xlabel=f"minus {versus}")
+    axes[0, 0].set_yticks(range(len(labels)), [short(label, 36) for label in labels])
+    axes[0, 0].set_ylim(len(labels) - 0.4, -0.6)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 
