@@ -334,7 +334,7 @@ def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, cluster):
     here, there = (next(tmp_path.glob(f"{out}/*/results.csv")) for out in ("here", "there"))
     assert here.read_bytes() == there.read_bytes()
     results = pd.read_csv(here)
-    assert list(results) == RESULT_COLUMNS and not results.duplicated(RESULT_KEY).any()
+    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and not results.duplicated(RESULT_KEY).any()
     assert results.groupby("data")["k"].nunique().to_dict() == {"ratings.csv": 2, "ratings.csv (2)": 2}
     index = here.with_name("index.html").read_text("utf-8")
     assert all(page.relative_to(here.parent).as_posix() in index for page in here.parent.glob("*/*/*/*.html"))

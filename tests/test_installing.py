@@ -16,6 +16,8 @@ from packaging.requirements import Requirement
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 PROJECT = PYPROJECT["project"]
+NOTEBOOKS = list(ROOT.glob("notebooks/*.ipynb"))
+COUNT = len(NOTEBOOKS)
 
 
 def names(requirements):
@@ -93,18 +95,21 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     bundled = [json.loads(path.read_bytes()) for path in tmp_path.glob("site/cpbcf_utils/bundled/notebooks/*")]
-    assert len(bundled) == 10 and not any(cell.get("outputs") for notebook in bundled for cell in notebook["cells"])
+    assert len(bundled) == COUNT and not any(cell.get("outputs") for notebook in bundled for cell in notebook["cells"])
     (empty := tmp_path / "empty").mkdir()
     for arguments in ["init", "course"], ["run", "--only", "01"]:
         done = cpbcf(*arguments, cwd=empty, env=ENVIRONMENT | {"PYTHONPATH": str(tmp_path / "site")})
         assert done.returncode == 0, done.stdout + done.stderr
-    assert len(list(empty.glob("course/*.ipynb"))) == 10 and list(empty.glob("runs/*/*/*/01_eda/01_means.png"))
+    assert len(list(empty.glob("course/*.ipynb"))) == COUNT and list(empty.glob("runs/*/*/*/01_eda/01_means.png"))
 
 
 def test_init_leaves_out_solutions_for_students_and_overwrites_nothing(tmp_path):
     cpbcf("init", "lecturer", cwd=tmp_path)
     cpbcf("init", "student", "--student", cwd=tmp_path)
-    for folder, solved in ("lecturer", 10), ("student", 0):
+    for folder, solved in (
+        ("lecturer", sum("<summary>Solution" in path.read_text("utf-8") for path in NOTEBOOKS)),
+        ("student", 0),
+    ):
         assert sum("<summary>Solution" in path.read_text("utf-8") for path in tmp_path.glob(f"{folder}/*")) == solved
     (mine := tmp_path / "student" / "01_eda.ipynb").write_text("my work", "utf-8")
     (lost := tmp_path / "student" / "04_cpbcf.ipynb").unlink()

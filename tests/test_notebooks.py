@@ -151,7 +151,9 @@ def test_a_refused_set_up_leaves_nothing_for_later_cells(tmp_path):
     parameters, set_up, *rest = cells
     first = [parameters, "data, k = 'stand-in', 7", set_up, *rest]
     outputs = execute(tmp_path, *first, "k = 0", set_up, *rest, "k = 7", set_up, *rest)
-    good, refused, mended = (outputs[start : start + len(rest) + 1] for start in (2, len(first) + 1, -len(rest) - 1))
+    good, refused, mended = (
+        outputs[start : start + len(rest) + 1] for start in (2, len(first) + 1, len(outputs) - len(rest) - 1)
+    )
     assert "At k = 7" in str(good) and "k must be" in str(refused[0])
     assert "k = 7" not in str([out.get("data") for cell in refused for out in cell])
     assert mended == good

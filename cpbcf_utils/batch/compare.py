@@ -8,20 +8,26 @@ import pandas as pd
 
 from ..errors import InputError
 from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY
+from ..evaluation.run import SPLIT_LABELS
 from .store import RECORD
 
 SHOWN = 25  # rows
+Facts = dict[str, set[str]]
 
 
 def compare(first: Path, second: Path) -> str:
     folders = [_batch_folder(path) for path in (first, second)]
     lines = [f"First:  {folders[0]}", f"Second: {folders[1]}"]
-    for title, *facts in zip(["Settings", "Versions"], *map(_facts, folders)):
-        sides = [{name: ", ".join(sorted(values)) for name, values in side.items()} for side in facts]
-        table = pd.DataFrame(dict(zip(["first", "second"], sides)), dtype=object).fillna("(default or absent)")
-        table = table[table["first"] != table["second"]]
-        lines += ["", f"{title} that differ:", table.to_string()] if len(table) else ["", f"{title} are the same."]
+    (settings, versions), (other_settings, other_versions) = map(_facts, folders)
+    lines += _differing("Settings", settings, other_settings, list(settings | other_settings))
+    lines += _differing("Versions", versions, other_versions, [name for name in versions if name in other_versions])
     return "\n".join([*lines, "", *_results(*map(_read_results, folders))])
+
+
+def _differing(title: str, first: Facts, second: Facts, names: list[str]) -> list[str]:
+    sides = {name: ["; ".join(sorted(side[name])) or "(not set)" for side in (first, second)] for name in names}
+    lines = [f"  {name}: {before}  ->  {after}" for name, (before, after) in sides.items() if before != after]
+    return ["", f"{title} that differ:", *lines] if lines else ["", f"{title} are the same."]
 
 
 def _batch_folder(path: Path) -> Path:
@@ -34,7 +40,7 @@ def _batch_folder(path: Path) -> Path:
     return batches[0]
 
 
-def _facts(folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+def _facts(folder: Path) -> tuple[Facts, Facts]:
     settings, versions = defaultdict(set), defaultdict(set)
     for path in folder.glob(f"*/*/*/{RECORD}"):
         if ".earlier-" in path.parent.name or path.parent.suffix == ".failed":
@@ -54,7 +60,9 @@ def _read_results(folder: Path) -> pd.DataFrame:
     table = pd.read_csv(folder / "results.csv", dtype=str, keep_default_na=False)
     if not set(RESULT_COLUMNS) <= set(table):
         raise InputError(f"{folder / 'results.csv'} lacks some of the columns {', '.join(RESULT_COLUMNS)}.")
-    table["protocol"] = table["protocol"].str.replace(", pairs may recur", "") if "split" in table else table["protocol"]
+    table["protocol"] = table["protocol"].replace(
+        [label for label in SPLIT_LABELS.values() if label], "", regex=True
+    )  # the split is a setting too
     return table.drop(columns=["low", "high"]).assign(value=pd.to_numeric(table["value"], errors="coerce"))
 
 
@@ -65,16 +73,24 @@ def _results(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
         return name in table and table.loc[table[name] != "", name].nunique() > 1
 
     names = dict.fromkeys([*first, *second])
-    varied = [name for name in names if name not in [*RESULT_KEY[2:], "value"] and (varies(first, name) or varies(second, name))]
+    varied = [
+        name
+        for name in names
+        if name not in [*RESULT_KEY[2:], "value"] and (varies(first, name) or varies(second, name))
+    ]
     key = [*RESULT_KEY[2:], *(name for name in varied if name in first and name in second)]
-    sides = (table[[*RESULT_KEY[2:], *(name for name in varied if name in table), "value"]] for table in (first, second))
+    sides = (
+        table[[*RESULT_KEY[2:], *(name for name in varied if name in table), "value"]] for table in (first, second)
+    )
     rows = pd.merge(*sides, on=key, how="outer", suffixes=(" first", " second"), indicator=True)  # type: ignore
     only = rows.pop("_merge")
     rows = rows[only == "both"].rename(columns={"value first": "first", "value second": "second"})
     rows["change"] = rows["second"] - rows["first"]
     changed = rows[(rows["change"].abs() > 1e-6) | (rows["first"].isna() != rows["second"].isna())]
     lines = [f"Of the {len(rows):,} results that both have, {len(changed):,} differ."]
-    lines.append(f"{sum(only == 'left_only'):,} are only in the first, and {sum(only == 'right_only'):,} only in the second.")
+    lines.append(
+        f"{sum(only == 'left_only'):,} are only in the first, and {sum(only == 'right_only'):,} only in the second."
+    )
     if len(changed):
         largest = changed.sort_values("change", key=abs, ascending=False, kind="stable").head(SHOWN)
         lines += [f"The {len(largest)} largest changes:", largest.to_string(index=False, float_format="{:.4f}".format)]

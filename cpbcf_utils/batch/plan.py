@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from ..data.splits import BY_DATE, split
 from ..errors import InputError
 from ..notebook.choices import DEFAULTS, checked_choices
 from ..notebook.own_models import load_models
@@ -18,14 +19,23 @@ from .recipes import Recipe, local_modules, read_recipe
 from .task import Task, digest, package_digest, versions
 
 TAKES_ALL_KS = re.compile(r"open_study\((?![^)]*one_k)")
-OWN_FLAGS = {"data": "--data", "k": "--k", "seed": "--seed", "out": "--out", "test": "--test", "models_file": "--models"}
+OWN_FLAGS = {
+    "data": "--data",
+    "k": "--k",
+    "seed": "--seed",
+    "out": "--out",
+    "test": "--test",
+    "models_file": "--models",
+}
 
 
 def plan(given: Namespace) -> list[Task]:
     paths = list(dict.fromkeys(choose_data(data) for data in given.data or [None]))
     if given.test and len(paths) > 1:
         raise InputError("--test goes with one --data file only. Run each pair of files as a batch of its own.")
-    recipes = [read_recipe(path) for path in sorted(set(given.only or notebooks().values()), key=lambda path: path.name)]
+    recipes = [
+        read_recipe(path) for path in sorted(set(given.only or notebooks().values()), key=lambda path: path.name)
+    ]
     options = {name: value for name in READING_OPTIONS if (value := getattr(given, name)) is not None}
     for listed in options.keys() & {"context", "missing"}:
         options[listed] = [name for names in options[listed] for name in as_list(names)]
@@ -48,13 +58,19 @@ def plan(given: Namespace) -> list[Task]:
             files |= own_models if "models_file" in recipe.defaults else {}
             inputs = environment | {"files": {name: digest(content) for name, content in files.items()}}
             fixed = shared | options | {"out": "out"} | ({"models_file": next(iter(own_models))} if own_models else {})
-            for seed, (suffix, values) in product(dict.fromkeys(given.seed or [0]), _variations(recipe, given.k, varied)):
+            for seed, (suffix, values) in product(
+                dict.fromkeys(given.seed or [0]), _variations(recipe, given.k, varied)
+            ):
                 seed = seed if "seed" in recipe.defaults else 0
-                parameters = {n: value for n, value in (fixed | {"seed": seed} | values).items() if n in recipe.defaults}
+                parameters = {
+                    n: value for n, value in (fixed | {"seed": seed} | values).items() if n in recipe.defaults
+                }
                 settings = {name: DEFAULTS[name] for name in DEFAULTS if name in recipe.defaults} | parameters
                 settings = {name: value for name, value in settings.items() if name not in OWN_FLAGS}
                 folder = f"{slug}/seed-{seed}/{recipe.name}{suffix}"
-                tasks[folder] = Task(folder, label, recipe.name, recipe.source, parameters, files, inputs, seed, settings)
+                tasks[folder] = Task(
+                    folder, label, recipe.name, recipe.source, parameters, files, inputs, seed, settings
+                )
     return list(tasks.values())
 
 
@@ -73,14 +89,18 @@ def _varied(given: Namespace, recipes: list[Recipe], options: dict[str, Any]) ->
     for name in [*varied, *options, *(name for name, value in flags.items() if value)]:
         if name not in known:
             choices = ", ".join(sorted(known - set(OWN_FLAGS))) or "none"
-            raise InputError(f"None of the chosen notebooks has the parameter {name!r}. For --set they have: {choices}.")
+            raise InputError(
+                f"None of the chosen notebooks has the parameter {name!r}. For --set they have: {choices}."
+            )
     for recipe in recipes:
         for _, values in _variations(recipe, None, varied) if "open_study(" in recipe.source else []:
             checked_choices({name: value for name, value in values.items() if name in DEFAULTS})
     return varied
 
 
-def _variations(recipe: Recipe, ks: list[int] | None, varied: dict[str, list[str]]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _variations(
+    recipe: Recipe, ks: list[int] | None, varied: dict[str, list[str]]
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each combination of the values that this notebook takes, and the ending of its folder's name."""
     names, ks = [name for name in varied if name in recipe.defaults], sorted(set(ks or []))
     by_k: dict[str, dict[str, Any]] = {"": {}}
@@ -109,6 +129,8 @@ def _checked_data(path: Path | None, test: str | None, options: dict[str, Any], 
     for texts in product(*(varied[name] for name in names)):
         ratings, test_ratings = open_data(path, test, options | dict(zip(names, map(_reading_value, names, texts))))
         described |= dict.fromkeys(describe(ratings, test_ratings))
+    for by in set(varied.get("split", [])) & set(BY_DATE):
+        split(ratings, by=by)
     print("\n  ".join(described))
     return ratings
 

@@ -36,7 +36,7 @@ def read_recipe(path: Path) -> Recipe:
         code = [cell for cell in nbformat.reads(source, 4).cells if cell.cell_type == "code"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read as a notebook ({error}).") from None
-    text, defaults = "\n".join(cell.source for cell in code), {}
+    text, defaults = "\n".join(cell.source for cell in code), dict[str, str]()
     if "open_study(" in text:
         defaults |= dict.fromkeys([*READING_OPTIONS, "test"], "None")
     if call := re.search(r"refuse_other_parameters\((.*?)\)", text, re.DOTALL):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
 from ..evaluation.metrics import METRICS
+from ..evaluation.run import SPLIT_LABELS
 from .store import failed_folder, write_whole
 from .task import Task
 
@@ -52,7 +53,9 @@ def _gather(tables: dict[Task, list[bytes]]) -> pd.DataFrame:
     parts = [
         part.assign(data=task.data, **_settings(task))
         for task in tables
-        for part in (pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]) for table in tables[task])
+        for part in (
+            pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]) for table in tables[task]
+        )
         if set(RESULT_COLUMNS) <= set(part)
     ]
     results = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=RESULT_COLUMNS)
@@ -64,7 +67,9 @@ def _gather(tables: dict[Task, list[bytes]]) -> pd.DataFrame:
 def _settings(task: Task) -> dict[str, str]:
     """The notebook itself records the threshold of relevance, which it may have worked out from the data."""
     return {
-        f"set {name}" if name in RESULT_COLUMNS else name: ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        f"set {name}" if name in RESULT_COLUMNS else name: ",".join(map(str, value))
+        if isinstance(value, list)
+        else str(value)
         for name, value in task.settings.items()
         if name != "relevant"
     }
@@ -72,7 +77,7 @@ def _settings(task: Task) -> dict[str, str]:
 
 def _headline(results: pd.DataFrame) -> pd.DataFrame:
     """The evaluation notebook's scores, or those of the others if it did not run."""
-    plain = results["protocol"].str.fullmatch("(held-out|test file)(, pairs may recur|, by time|, each user's last)?")
+    plain = results["protocol"].str.fullmatch(f"(held-out|test file)({'|'.join(SPLIT_LABELS.values())})")
     scores = results[plain.astype(bool) & results["metric"].isin([*METRICS, "NDCG@10"])]
     main = scores[scores["notebook"].str.startswith("05")]
     scores = main if len(main) else scores

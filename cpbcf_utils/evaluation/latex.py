@@ -26,10 +26,14 @@ def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
     if "low" in table:
         columns[r"95\% interval"] = "{[}" + table["low"].map(number) + ", " + table["high"].map(number) + "]"
     if "p" in table:
-        columns["corrected $p$"] = table["p"].map(lambda p: "$<0.001$" if p < 0.001 else "--" if pd.isna(p) else f"${p:.3f}$")
+        columns["corrected $p$"] = table["p"].map(
+            lambda p: "$<0.001$" if p < 0.001 else "--" if pd.isna(p) else f"${p:.3f}$"
+        )
     header, *rows = (" & ".join(cells) + r" \\" for cells in [columns, *zip(*columns.values())])
     sides = "l" * labels.shape[1] + "r" * (len(columns) - labels.shape[1])
-    return "\n".join([rf"\begin{{tabular}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", "\\end{tabular}\n"])
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", "\\end{tabular}\n"]
+    )
 
 
 def _text(cell: Any) -> str:

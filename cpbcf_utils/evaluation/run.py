@@ -21,6 +21,8 @@ from .lists import LIST_METRICS, judge, questions, unlistable
 from .metrics import LIST_LENGTH, METRICS
 from .trial import Run, Trial
 
+SPLIT_LABELS = {"pairs": "", "rows": ", pairs may recur", "time": ", by time", "last": ", each user's last"}
+
 
 def evaluate(
     models: dict[str, Any],
@@ -82,8 +84,7 @@ def _design(
     ratings: Ratings, test: Ratings | None, seed: int, split: str, folds: int | None, repeats: int
 ) -> tuple[Ratings, Iterator[tuple[int, Ratings, np.ndarray]], str]:
     """The rows to be scored, then each fold's repeat, training ratings and scored rows, and the protocol's label."""
-    label = {"pairs": "", "rows": ", pairs may recur", "time": ", by time", "last": ", each user's last"}
-    protocol = ("held-out" if test is None else "test file") + label[one_of("split", split, SPLITS)]
+    protocol = ("held-out" if test is None else "test file") + SPLIT_LABELS[one_of("split", split, SPLITS)]
     if test is None and split not in BY_DATE:
         splits = list(assign_folds(ratings, seed, split, repeats, FOLDS if folds is None else folds))
         parts = (

@@ -7,10 +7,10 @@ report = Report("my_notebook", study, out)  # shows tables and figures, and save
 """
 
 from ..evaluation.formats import wide
-from .display import direction, duration, interval, listing, say, show, show_source
+from .display import direction, duration, interval, listing, outcome, say, show, show_source
 from .parameters import refuse_other_parameters
 from .report import Report
 from .study import Study, open_study
 
 __all__ = ["Report", "Study", "open_study", "refuse_other_parameters"]
-__all__ += ["direction", "duration", "interval", "listing", "say", "show", "show_source", "wide"]
+__all__ += ["direction", "duration", "interval", "listing", "outcome", "say", "show", "show_source", "wide"]
