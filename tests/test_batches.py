@@ -338,3 +338,27 @@ def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, cluster):
     assert results.groupby("data")["k"].nunique().to_dict() == {"ratings.csv": 2, "ratings.csv (2)": 2}
     index = here.with_name("index.html").read_text("utf-8")
     assert all(page.relative_to(here.parent).as_posix() in index for page in here.parent.glob("*/*/*/*.html"))
+
+
+def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_path, cluster):
+    address, _ = cluster(ENVIRONMENT)
+    (tmp_path / "mine.py").write_text("from parts import Mean\nMODELS = {'Mine': Mean()}", "utf-8")
+    (tmp_path / "parts.py").write_text("from cpbcf_utils import Mean", "utf-8")
+    cells = [
+        "data = None\nmodels_file = None\nfolds = 5\nout = None",
+        "from cpbcf_utils.notebook import Report, open_study",
+    ]
+    cells += [
+        "study = open_study(data)\nReport('own', study, out).record(study.evaluate(study.own_models).scores('MAE'))"
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    notebook.cells[0].metadata["tags"] = ["parameters"]
+    nbformat.write(notebook, tmp_path / "own.ipynb")
+    batch = ["--only", "own.ipynb", "--models", "mine.py", "--set", "folds", "2", "3", "--scheduler", address]
+    done = cpbcf("run", *batch, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    results = pd.read_csv(next(tmp_path.glob("runs/*/results.csv")))
+    assert (
+        results[["model", "folds"]].to_numpy().tolist() == [["Mine", 2], ["Mine", 3]]
+        and results["value"].nunique() == 2
+    )

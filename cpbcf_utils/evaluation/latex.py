@@ -20,7 +20,7 @@ def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
     columns = {_text(name): column.astype(object).map(_text) for name, column in labels.items()}
 
     def number(value: float) -> str:
-        return "--" if pd.isna(value) else f"${value:z.{digits}f}$"
+        return "--" if pd.isna(value) else f"${value:.{digits}f}$"
 
     columns["difference" if "p" in table else "value"] = table["value"].map(number)
     if "low" in table:

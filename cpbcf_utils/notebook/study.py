@@ -115,7 +115,8 @@ class Study:
 def open_study(data: Any = None, k: Any = 10, seed: int = 0, user: Any = None, *, one_k: bool = False) -> Study:
     """Check the parameters, load the data, and say what it is.
 
-    The optional parameters, such as `context`, `test` and those of `choices.py`, are taken from the notebook's variables.
+    The optional parameters, such as `context`, `test` and those of `choices.py`, are taken from the notebook's
+    variables.
     """
     with setting_up():
         if isinstance(k, str):

@@ -1,6 +1,6 @@
 """Time us beside Surprise, Cornac and LensKit in one run: `against_peers.py PYTHON_WITH_THE_PEERS`.
 
-Each library gets one thread, and its processor time is taken. A peer is stopped once it has run three times as long
+Each library gets one thread, and its processor time is taken. A peer is stopped once it has run twice as long
 as one that has already finished, since only the fastest counts.
 """
 
@@ -72,7 +72,7 @@ def race(peers_python, folder):
             ours, peers, limit = measure(sys.executable, "ours", job, path, folds, ks), {}, PATIENCE
             for peer in "LensKit", "Cornac", "Surprise":
                 peers[peer] = result = measure(peers_python, peer, job, path, folds, ks, limit)
-                limit = min(limit, 3 * result["seconds"] + 20) if result else limit
+                limit = min(limit, 2 * result["seconds"] + 20) if result else limit
             best = min(filter(None, peers.values()), key=lambda result: result["seconds"])
             times = [f"{result['seconds']:.3g} s" if result else "slower" for result in (ours, *peers.values())]
             what = "top 10 for all users" if job == "top" else f"{job}, {folds} × {len(ks)}"

@@ -49,8 +49,17 @@ def calls(table, folder):
         study.Splitting(split="both"),
         study.PostFilter(),
         study.ContextModel(),
+        study.BiasedMF(),
+        study.CAMF(),
     ):
         yield f"{type(other).__name__}, fit and predict", lambda other=other: other.fit(train).predict(test)
+    for ranker in study.EASE(), study.RP3beta(), study.UserKNN(), study.ContextRanker():
+        yield (
+            f"{type(ranker).__name__}, fit and list for all",
+            lambda each=ranker: each.fit(train).recommend(train.users),
+        )
+    newcomer = load_ratings(table.head(5).assign(user=-5), like=ratings)
+    yield "CPBCF, fold in a user and list", lambda: model.fold_in(newcomer).recommend([-5])
 
 
 def wall_time(*arguments, **environment):
@@ -70,7 +79,7 @@ def commands(name, folder):
     run, core = ["-m", "cpbcf_utils", "run", "--data"], ["--only", *range(1, 7)]
     data = choose_data(None) or STAND_IN
     yield f"six core notebooks, {name}", wall_time(*run, data, *core, "--out", folder / "core")
-    yield f"all ten with five values of k, {name}", wall_time(*run, data, "--k", *FIVE, "--out", folder / "all")
+    yield f"all notebooks with five values of k, {name}", wall_time(*run, data, "--k", *FIVE, "--out", folder / "all")
     yield (
         "six core notebooks, a million ratings",
         wall_time(*run, folder / "ratings.csv", *core, "--out", folder / "big"),
