@@ -74,6 +74,7 @@ OTHERS = {
     "alpha must lie between": lambda: study.Splitting(alpha=5),
     "least must be": lambda: study.Splitting(least=1),
     "context must be True or False": lambda: ContextModel(context=["mood"]),
+    "sweeps must be": lambda: ContextModel(sweeps=3),
     "per_user must be": lambda: selectors.association(RATINGS, per_user="no"),
     "Expected ratings": lambda: study.select_context(TABLE),
     "needs a column of dates": lambda: evaluate(ONE, RATINGS, split="time"),

@@ -117,9 +117,9 @@ def sample(
             for side in range(2):  # the users' factors carry the scale, and the items' have variance 1
                 other, shrinkage = owners[1 - side], noise / (prior[0] ** 2 * prior[1] if side == 0 else 1.0)
                 for level in range(group_start[side], group_start[side + 1]):
+                    if side == 1 and level_start[level + 1] - level_start[level] < 2 * rank:
+                        continue  # with fewer ratings, factors only soak up noise
                     own, cross, mine = 0.0, 0.0, rows[level_start[level] : level_start[level + 1]]
-                    if side == 1 and len(mine) < 2 * rank:  # with fewer ratings, factors only soak up noise
-                        continue
                     for row in mine:
                         own, cross = own + values[other[row]] ** 2, cross + values[other[row]] * residual[row]
                     share = 1 / (own + shrinkage)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.order import sorted_rows
 from ..data.ratings import Ratings
-from ..errors import checked_seed, true_or_false
+from ..errors import checked_seed, true_or_false, whole_number
 from ..kernels import gibbs
 from .base import Model, Predictions
 from .features import features_of
@@ -43,13 +43,14 @@ class ContextModel(Model):
     The groups are the user, the item, each attribute, each feature, and their crossings, such as
     user × attribute. A group's effects share one variance, learned from the training rows, so a group
     that does not help shrinks to nothing and there is no setting to tune. `context` and `features`
-    switch those groups off, to show what they add.
+    switch those groups off, to show what they add. Fewer `sweeps` of the sampler are faster and noisier.
     """
 
     _: KW_ONLY
     after_viewing: bool = False
     context: bool = True
     features: bool = True
+    sweeps: int | None = None
     seed: int = 0
 
     sources = pd.CategoricalDtype(["model", "new user", "new item", "new user and item"])
@@ -57,6 +58,8 @@ class ContextModel(Model):
     def __post_init__(self) -> None:
         true_or_false(after_viewing=self.after_viewing, context=self.context, features=self.features)
         checked_seed(self.seed)
+        if self.sweeps is not None:
+            whole_number("sweeps", self.sweeps, least=125, most=100_000)  # 100 draws are kept after the warm-up
         self.situated = self.context
 
     def effects(self) -> pd.DataFrame:
@@ -130,7 +133,7 @@ class ContextModel(Model):
         levels = {name: np.arange(first, first + len(keys[name])) for name, first in zip(keys, design.group_start)}
         traced = np.concatenate([np.zeros(0, np.int64), *(levels[name] for name in keys if name[0] == "context")])
         # More rows pin the effects down in fewer sweeps; more users and items leave room for fewer draws.
-        sweeps = int(np.clip(20_000_000 // len(rows), 200, 300))
+        sweeps = self.sweeps or int(np.clip(20_000_000 // len(rows), 200, 1000))
         kept = int(np.clip(3_000_000 // design.group_start[2], 4, 100))
         target, rng = (rows.rating - self._mean) / self._spread, np.random.default_rng(self.seed)
         self._posterior = gibbs.sample(design, target, traced, sweeps, RANK, kept, rng)
