@@ -69,6 +69,8 @@ OTHERS = {
     "k must be a whole number of 1 or more, not True": lambda: IBCF(k=True),
     "negative must be True or False": lambda: IBCF(negative="false"),
     "fallback must be one of": lambda: CPBCF(fallback="mean"),
+    "'means', 'negative'.*not 'mean'": lambda: CPBCF(mean="zeros"),
+    "UserMean has no setting 'x'": lambda: study.Tuned(UserMean(), {"x": [1]}),
     "selector must be": lambda: study.PreFilter(IBCF(), "variance"),
     "others must lie between": lambda: study.RequestFilter(others=2),
     "alpha must lie between": lambda: study.Splitting(alpha=5),

@@ -1,5 +1,6 @@
 """What holds for every model: requests, lists, and new users."""
 
+import pickle
 from copy import deepcopy
 
 import numpy as np
@@ -52,6 +53,12 @@ def test_the_order_of_the_rows_changes_no_list(model):
     requests = pd.DataFrame({"user": TRAIN.users, "time": 2})
     lists = [deepcopy(model).fit(load_ratings(rows)).recommend(requests) for rows in (TABLE, TABLE[::-1])]
     pd.testing.assert_frame_equal(*lists)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name)
+def test_a_fitted_model_can_be_saved(model):
+    lists = (model := deepcopy(model).fit(TRAIN)).recommend([1, 20])
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).recommend([1, 20]), lists)
 
 
 @pytest.mark.parametrize("model", RANKERS, ids=name)

@@ -45,6 +45,7 @@ def evaluate(
     if not isinstance(models, dict) or not models:
         raise InputError('models must be a dictionary of models, such as {"IBCF": IBCF()}.')
     models = {name: as_model(model, name) for name, model in models.items()}
+    lists = lists or False  # 0 means none
     require_something_to_predict(checked(ratings), splitting=test is None)
     scored, splits, protocol = _design(ratings, test, checked_seed(seed), split, folds, repeats)
     sampled, ks = _sample_of_users(scored, lists, seed), _values_of_k(models, k)
@@ -114,7 +115,7 @@ def _test_rows(test: Ratings, train: Ratings, split: str) -> Ratings:
 def _sample_of_users(scored: Ratings, lists: bool | int, seed: int) -> np.ndarray:
     sampled = np.bincount(scored.user, minlength=len(scored.user_ids)) > 0
     if not isinstance(lists, bool):
-        sampled[sampled] = np.random.default_rng(seed).permutation(sampled.sum()) < whole_number("lists", lists, 0)
+        sampled[sampled] = np.random.default_rng(seed).permutation(sampled.sum()) < whole_number("lists", lists)
     return sampled
 
 

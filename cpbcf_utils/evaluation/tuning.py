@@ -63,6 +63,11 @@ class Tuned(Model):
         _ = self.train  # says so if the model has not been fitted
         return self._fitted if isinstance(self.model, type(self._fitted)) else self._fitted.model  # type: ignore
 
+    def explain(self, *request: Any, **situation: Any) -> pd.DataFrame:
+        if not hasattr(self.best, "explain"):
+            raise InputError(f"{type(self.best).__name__} has no explanation to give.")
+        return self.best.explain(*request, **situation)
+
     def _scores_within(self, train: Ratings, metric: str) -> np.ndarray:
         try:
             require_something_to_predict(train, splitting=True)
@@ -94,7 +99,7 @@ def with_settings(model: Any, settings: dict[str, Any]) -> Any:
     """A copy with other settings. A setting that a built-in wrapper lacks goes to its base."""
     as_model(model)
     model, arguments = deepcopy(model), signature(type(model)).parameters
-    built_in = type(model).__init__.__module__.startswith("cpbcf_utils.")
+    built_in = getattr(type(model).__init__, "__module__", "").startswith("cpbcf_utils.")
     rebuildable = all(name in settings or hasattr(model, name) for name in arguments)
     if not built_in and rebuildable and set(settings) <= set(arguments):  # its constructor may derive more from them
         return type(model)(**{name: settings[name] if name in settings else getattr(model, name) for name in arguments})

@@ -13,7 +13,7 @@ from ..data.ratings import Ratings
 from ..errors import InputError, checked_seed, true_or_false
 from . import signals
 from .ranker import Ranker, choices, item_features, liked
-from .signals import Evidence, Scorer
+from .signals import Evidence, Signal
 
 QUESTIONS, RIVALS = 1000, 40  # the hidden choices that the weights learn from, and other items beside each
 LEAST_GAIN = 8  # in log-likelihood, for a blend to replace plain popularity
@@ -49,7 +49,7 @@ class ContextRanker(Ranker):
     def weights(self) -> pd.Series:
         """What each signal was found to be worth."""
         _ = self.train  # says so if the model has not been fitted
-        return pd.Series(self._weights, [signal.__name__.replace("_", " ") for signal in self._signals], name="weight")
+        return pd.Series(self._weights, [signal.name for signal in self._signals], name="weight")
 
     def scores(self, requests: Ratings) -> np.ndarray:
         total = np.zeros((len(requests), len(self.train.item_ids)))
@@ -70,9 +70,7 @@ class ContextRanker(Ranker):
             scores = term.ravel()
             above, average = scores[item] - scores[listable].mean(), average + scores[listable].mean()
             if abs(above) > 1e-12:
-                rows.append(
-                    (self.weights.index[position], signals.REASONS[self._signals[position]][int(above < 0)], above)
-                )
+                rows.append((self.weights.index[position], self._signals[position].reasons[int(above < 0)], above))
         rows = [*sorted(rows, key=lambda row: -row[2]), ("baseline", "The average item scores this much.", average)]
         return pd.DataFrame(rows, columns=["term", "reason", "contribution"])
 
@@ -95,9 +93,10 @@ class ContextRanker(Ranker):
         rows = self._situation(train)
         rows = rows.take(sorted_rows(rows))
         features = item_features(train) if self.features else sparse.csr_array((len(train.item_ids), 0))
-        self._signals = [signals.popularity, signals.approval, signals.shared_choices, signals.related_items]
-        self._signals += [signals.similar_situations, signals.situation_lift] if rows.attributes else []
-        self._signals += [signals.feature_taste] if features.shape[1] else []
+        self._signals: list[type[Signal]] = [signals.Popularity, signals.Approval]
+        self._signals += [signals.SharedChoices, signals.RelatedItems]
+        self._signals += [signals.SimilarSituations, signals.SituationLift] if rows.attributes else []
+        self._signals += [signals.FeatureTaste] if features.shape[1] else []
         quizzes = list(self._quizzes(rows, features))
         self._weights = learn_weights(quizzes) if quizzes else np.eye(len(self._signals))[0]
         self._known_rows = Evidence(rows, features)
@@ -121,7 +120,7 @@ class ContextRanker(Ranker):
 
     def _quiz(
         self,
-        scorers: list[Scorer],
+        scorers: list[Signal],
         rest: Evidence,
         answers: Ratings,
         chosen: sparse.csr_array,

@@ -88,7 +88,7 @@ class CPBCF(PreFilter):
     def __init__(
         self, k: int = DEFAULT_K, selector: Selector = select_context, *, fallback: str = "slice mean", **options: Any
     ) -> None:
-        super().__init__(IBCF(k, **options), selector, fallback=fallback)
+        super().__init__(IBCF.with_options(k, options), selector, fallback=fallback)
 
     def similar(self, item: Any) -> pd.DataFrame:
         """An item's candidate neighbours on all training rows, nearest first."""

@@ -1,10 +1,10 @@
 """EASE (Steck, 2019): predict each item's column of choices from all the other columns, by ridge regression."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
+from scipy.linalg import lapack
 
 from ..data.ratings import Ratings
 from ..errors import number, true_or_false, whole_number
@@ -33,34 +33,39 @@ class EASE(Ranker):
 
     def _fit(self, train: Ratings) -> None:
         features = item_features(train).sign() * self.features**0.5 if self.features else None
-        self._regression = regress_items(self.choices(), features, self.penalty, self.max_items)
+        self._regression = ItemRegression(self.choices(), features, self.penalty, self.max_items)
 
     def scores(self, requests: Ratings) -> np.ndarray:
         return self._regression(self.histories(requests))
 
 
-def regress_items(
-    choices: sparse.csr_array, features: sparse.csr_array | None, penalty: float, max_items: int
-) -> Callable[[sparse.csr_array], np.ndarray]:
-    """Returns the function from histories (request × item) to scores."""
-    counts = choices.sum(axis=0)
-    kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:max_items]
-    rows = (choices if features is None else sparse.vstack([choices, features.T], format="csr"))[:, kept]
-    if 2 * rows.shape[0] < len(kept):  # the same inverse from a smaller one, by Woodbury's identity
-        small = (rows @ rows.T).toarray() + penalty * np.eye(rows.shape[0])
-        inverse = np.eye(len(kept)) - rows.T @ linalg.solve(small, rows.toarray(), assume_a="pos")
-    else:
-        inverse = (rows.T @ rows).toarray(order="F")
-        inverse[np.diag_indices_from(inverse)] += penalty
-        if len(kept):  # LAPACK fills one triangle, in place
-            inverse = linalg.lapack.dpotri(linalg.lapack.dpotrf(inverse, overwrite_a=True)[0], overwrite_c=True)[0].T
-            inverse += np.tril(inverse, -1).T
-    inverse /= -inverse.diagonal()
-    np.fill_diagonal(inverse, 0)
+class ItemRegression:
+    """Called on histories (request × item), it returns their scores."""
 
-    def score(histories: sparse.csr_array) -> np.ndarray:
+    def __init__(self, choices: sparse.csr_array, features: sparse.csr_array | None, penalty: float, most: int) -> None:
+        counts = choices.sum(axis=0)
+        self.items = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:most]
+        rows = choices if features is None else sparse.vstack([choices, features.T], format="csr")
+        self.weights = _inverse(rows[:, self.items], penalty)
+        self.weights /= -self.weights.diagonal()
+        np.fill_diagonal(self.weights, 0)
+
+    def __call__(self, histories: sparse.csr_array) -> np.ndarray:
         scores = np.zeros(histories.shape)
-        scores[:, kept] = histories[:, kept] @ inverse
+        scores[:, self.items] = histories[:, self.items] @ self.weights
         return scores
 
-    return score
+
+def _inverse(rows: sparse.csr_array, penalty: float) -> np.ndarray:
+    """(XᵀX + penalty I)⁻¹, or a multiple of it."""
+    count, items = rows.shape
+    if not items:
+        return np.empty((0, 0))
+    if 2 * count < items:  # Woodbury's identity gets it from a smaller inverse
+        small = (rows @ rows.T).toarray() + penalty * np.eye(count)
+        return np.eye(items) - rows.T @ np.linalg.solve(small, rows.toarray())
+    gram = (rows.T @ rows).toarray(order="F")
+    gram[np.diag_indices(items)] += penalty
+    triangle = lapack.dpotri(lapack.dpotrf(gram, overwrite_a=True)[0], overwrite_c=True)[0].T
+    triangle += np.tril(triangle, -1).T
+    return triangle

@@ -3,7 +3,7 @@
 `explain` works one prediction out in the open. For many at once, `predict` and `recommend` call compiled loops.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,12 @@ class IBCF(Model):
         one_of("means", self.means, MEANS)
         one_of("neighbours_from", self.neighbours_from, ["rated", "all"])
         one_of("ranking", self.ranking, DAMPING)
+
+    @classmethod
+    def with_options(cls, k: int, options: dict[str, Any]) -> "IBCF":
+        for name in options:
+            one_of("An option of IBCF", name, [field.name for field in fields(cls)])
+        return cls(k, **options)
 
     def similar(self, item: Any) -> pd.DataFrame:
         """Equation 2: an item's candidate neighbours, nearest first."""

@@ -37,7 +37,7 @@ class RequestFilter(SliceModel):
         **options: Any,
     ) -> None:
         self.others, self.attributes, self.after_viewing, self.fallback = others, attributes, after_viewing, fallback
-        super().__init__(IBCF(k, **options))
+        super().__init__(IBCF.with_options(k, options))
 
     def __post_init__(self) -> None:
         super().__post_init__()

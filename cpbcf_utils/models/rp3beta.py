@@ -1,6 +1,5 @@
 """RP3β: walk from a user's items to the people who chose them, and on to those people's items."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
@@ -30,16 +29,20 @@ class RP3beta(Ranker):
         true_or_false(liked_only=self.liked_only)
 
     def _fit(self, train: Ratings) -> None:
-        self._walk = random_walk(self.choices(), self.alpha, self.beta)
+        self._walk = RandomWalk(self.choices(), self.alpha, self.beta)
 
     def scores(self, requests: Ratings) -> np.ndarray:
         visits = self._walk(self.histories(requests))
         return visits / visits.max(axis=1, keepdims=True).clip(min=1e-300)
 
 
-def random_walk(choices: sparse.csr_array, alpha: float, beta: float) -> Callable[[sparse.csr_array], np.ndarray]:
-    """Returns the function from histories (request × item) to visits. No item × item table is ever built."""
-    raters, items_chosen = np.maximum(choices.sum(axis=0), 1), np.maximum(choices.sum(axis=1), 1)
-    to_people = choices @ sparse.diags_array(raters**-alpha)
-    to_items = scale_rows(scale_rows(choices, items_chosen**-alpha).T.tocsr(), raters**-beta)
-    return lambda histories: (to_items @ (to_people @ histories.T.toarray(order="C"))).T
+class RandomWalk:
+    """Called on histories (request × item), it returns the visits. No item × item table is ever built."""
+
+    def __init__(self, choices: sparse.csr_array, alpha: float, beta: float) -> None:
+        raters, items_chosen = np.maximum(choices.sum(axis=0), 1), np.maximum(choices.sum(axis=1), 1)
+        self.to_people = choices @ sparse.diags_array(raters**-alpha)
+        self.to_items = scale_rows(scale_rows(choices, items_chosen**-alpha).T.tocsr(), raters**-beta)
+
+    def __call__(self, histories: sparse.csr_array) -> np.ndarray:
+        return (self.to_items @ (self.to_people @ histories.T.toarray(order="C"))).T

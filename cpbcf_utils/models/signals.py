@@ -1,9 +1,5 @@
-"""The signals that `ContextRanker` blends. Each is one reason to list an item.
+"""The signals that `ContextRanker` blends. Each is one reason to list an item."""
 
-A signal takes the training rows. It returns a function from requests to scores: request × item, or one row for all.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ..data.ratings import Ratings
-from .ease import regress_items
+from .ease import ItemRegression
 from .ranker import choices, count_matrix, liked, scale_rows
-from .rp3beta import random_walk
+from .rp3beta import RandomWalk
 
 COMPARED_SITUATIONS = 2000  # only the commonest are compared with a request's
 REGRESSED_ITEMS = 1000
@@ -26,9 +22,6 @@ class Asked(NamedTuple):
     requests: Ratings
     history: sparse.csr_array  # request × item
     alike: sparse.csr_array  # the same, weighted by how like the request's the situation of each choice was
-
-
-Scorer = Callable[[Asked], np.ndarray]
 
 
 @dataclass(eq=False)
@@ -75,77 +68,103 @@ def _lift(counts: np.ndarray, usual: np.ndarray, prior: float) -> np.ndarray:
     return np.log((counts + prior) / (expected + prior))
 
 
-def popularity(train: Evidence) -> Scorer:
-    return lambda asked: np.log(train.share)
+class Signal:
+    """Made from the training rows. Called on requests, it gives their scores: request × item, or one row for all."""
+
+    name: str
+    reasons: tuple[str, str]  # in words, for an item that scores above the average and for one below
+
+    def __init__(self, train: Evidence) -> None:
+        self.scores: np.ndarray
+
+    def __call__(self, asked: Asked) -> np.ndarray:
+        return self.scores
 
 
-def approval(train: Evidence) -> Scorer:
-    likes = liked(train.rows).raters
-    usual = (likes.sum() + 1) / (train.choices.nnz + 1)
-    return lambda asked: np.log((likes / usual + 5) / (train.rows.raters + 5))
+class Popularity(Signal):
+    name, reasons = "popularity", ("Many people chose it.", "Few people chose it.")
+
+    def __init__(self, train: Evidence) -> None:
+        self.scores = np.log(train.share)
 
 
-def shared_choices(train: Evidence) -> Scorer:
+class Approval(Signal):
+    name, reasons = "approval", ("Those who chose it mostly liked it.", "Those who chose it often did not like it.")
+
+    def __init__(self, train: Evidence) -> None:
+        likes = liked(train.rows).raters
+        usual = (likes.sum() + 1) / (train.choices.nnz + 1)
+        self.scores = np.log((likes / usual + 5) / (train.rows.raters + 5))
+
+
+class SharedChoices(Signal):
     """RP3β's walk, measured against a walk that goes by popularity alone."""
-    walk = random_walk(train.choices, alpha=1, beta=0)
 
-    def score(asked: Asked) -> np.ndarray:
-        visits = walk(scale_rows(asked.history, 1 / np.maximum(asked.history.sum(axis=1), 1)))
-        return np.log1p(visits / train.share)
+    name = "shared choices"
+    reasons = "People who chose your items favour it.", "People who chose your items do not favour it."
 
-    return score
+    def __init__(self, train: Evidence) -> None:
+        self.walk, self.share = RandomWalk(train.choices, alpha=1, beta=0), train.share
+
+    def __call__(self, asked: Asked) -> np.ndarray:
+        visits = self.walk(scale_rows(asked.history, 1 / np.maximum(asked.history.sum(axis=1), 1)))
+        return np.log1p(visits / self.share)
 
 
-def related_items(train: Evidence) -> Scorer:
+class RelatedItems(Signal):
     """EASE with item features, on the choices made in situations like the request's."""
-    regression = regress_items(train.choices, train.features.sign() * 2**0.5, 50, REGRESSED_ITEMS)
 
-    def score(asked: Asked) -> np.ndarray:
-        scores = regression(asked.alike)
+    name = "related items"
+    reasons = "It goes with items that you chose.", "It does not go with the items that you chose."
+
+    def __init__(self, train: Evidence) -> None:
+        self.regression = ItemRegression(train.choices, train.features.sign() * 2**0.5, 50, REGRESSED_ITEMS)
+
+    def __call__(self, asked: Asked) -> np.ndarray:
+        scores = self.regression(asked.alike)
         scores[asked.history.nonzero()] = 0
         return np.arcsinh(scores / (scores.std(axis=1, keepdims=True) + 1e-9))
 
-    return score
 
-
-def similar_situations(train: Evidence) -> Scorer:
+class SimilarSituations(Signal):
     """Every choice votes for its item, far more strongly the more its situation agrees with the request's."""
-    example, situation = train.rows.situations()
-    kept = np.argsort(-np.bincount(situation), kind="stable")[:COMPARED_SITUATIONS]
-    chosen = count_matrix(situation, train.rows.item, (len(example), len(train.share)))[kept]
-    values = _values(train.rows.take(example[kept])) / len(train.rows.attributes)
 
-    def score(asked: Asked) -> np.ndarray:
+    name = "similar situations"
+    reasons = "It was chosen in very similar situations.", "It was seldom chosen in situations like this."
+
+    def __init__(self, train: Evidence) -> None:
+        example, situation = train.rows.situations()
+        kept = np.argsort(-np.bincount(situation), kind="stable")[:COMPARED_SITUATIONS]
+        self.chosen = count_matrix(situation, train.rows.item, (len(example), len(train.share)))[kept]
+        self.values = _values(train.rows.take(example[kept])) / len(train.rows.attributes)
+
+    def __call__(self, asked: Asked) -> np.ndarray:
         example, situation = asked.requests.situations()
-        agreement = values @ _values(asked.requests.take(example)).T.toarray()
-        votes = (chosen.T @ np.exp(6 * agreement)).T
+        agreement = self.values @ _values(asked.requests.take(example)).T.toarray()
+        votes = (self.chosen.T @ np.exp(6 * agreement)).T
         return np.log1p(votes / votes.mean(axis=1, keepdims=True))[situation]
 
-    return score
+
+class SituationLift(Signal):
+    name = "situation lift"
+    reasons = "It is liked more than usual in this situation.", "It is liked less than usual in this situation."
+
+    def __init__(self, train: Evidence) -> None:
+        rows = liked(train.rows)
+        items = count_matrix(np.arange(len(rows)), rows.item, (len(rows), len(train.share)))
+        counts = (_values(rows).T @ items).toarray(order="C")
+        self.lifts = _lift(counts, counts.sum(axis=0), prior=3)
+
+    def __call__(self, asked: Asked) -> np.ndarray:
+        return _values(asked.requests) @ self.lifts
 
 
-def situation_lift(train: Evidence) -> Scorer:
-    rows = liked(train.rows)
-    counts = (_values(rows).T @ count_matrix(np.arange(len(rows)), rows.item, (len(rows), len(train.share)))).toarray()
-    lifts = np.ascontiguousarray(_lift(counts, counts.sum(axis=0), prior=3))
-    return lambda asked: _values(asked.requests) @ lifts
+class FeatureTaste(Signal):
+    name = "feature taste"
+    reasons = "You often choose items with its features.", "You seldom choose items with its features."
 
+    def __init__(self, train: Evidence) -> None:
+        self.features, self.usual = train.features, train.share @ train.features
 
-def feature_taste(train: Evidence) -> Scorer:
-    usual = train.share @ train.features
-    return lambda asked: _lift((asked.alike @ train.features).toarray(), usual, prior=0.1) @ train.features.T
-
-
-# Each signal in words: for an item that scores above the average, and for one below.
-REASONS = {
-    popularity: ("Many people chose it.", "Few people chose it."),
-    approval: ("Those who chose it mostly liked it.", "Those who chose it often did not like it."),
-    shared_choices: ("People who chose your items favour it.", "People who chose your items do not favour it."),
-    related_items: ("It goes with items that you chose.", "It does not go with the items that you chose."),
-    similar_situations: ("It was chosen in very similar situations.", "It was seldom chosen in situations like this."),
-    situation_lift: (
-        "It is liked more than usual in this situation.",
-        "It is liked less than usual in this situation.",
-    ),
-    feature_taste: ("You often choose items with its features.", "You seldom choose items with its features."),
-}
+    def __call__(self, asked: Asked) -> np.ndarray:
+        return _lift((asked.alike @ self.features).toarray(), self.usual, prior=0.1) @ self.features.T
