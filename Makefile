@@ -16,7 +16,7 @@ override CPBCF_DATA := $(if $(filter /% ~%,$(firstword $(CPBCF_DATA))),,$(CURDIR
 export CPBCF_DATA
 endif
 
-.PHONY: study test lab lint refresh refresh-stand-in bench
+.PHONY: study test lab book slides lint refresh refresh-stand-in bench
 
 study: .venv/ready
 	$(BIN)/cpbcf run $(or $(ARGS),--k 5 10 15 20 25)
@@ -26,7 +26,12 @@ test: .venv/ready
 
 lab: .venv/ready
 	$(BIN)/cpbcf init work
-	$(BIN)/jupyter lab work $(ARGS)
+	$(BIN)/jupyter lab work/00_start_here.ipynb $(ARGS)
+
+book: .venv/ready
+	$(BIN)/python scripts/book.py $(ARGS)
+
+slides: book
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -12,6 +12,7 @@ dependencies:
   - ipywidgets=8.1.9
   - joblib=1.6.0
   - jupyterlab=4.6.4
+  - latex2mathml=3.77.0
   - matplotlib-base=3.11.2
   - nbconvert-core=7.17.2
   - nbval=0.11.0

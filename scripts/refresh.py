@@ -50,7 +50,7 @@ def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
         raise InputError("a notebook failed, so nothing was rewritten.")
     target, suffixes = (HOME / "tests" / "stand_in", [".csv"]) if stand_in else (HOME / "figures", [".csv", ".png"])
     target.mkdir(exist_ok=True)
-    for folder in batch.folder.glob("*/*/*/"):
+    for folder in batch.folder.glob("*/seed-*/*/"):
         for suffix in suffixes:
             for stale in target.glob(f"{folder.name[:2]}_*{suffix}"):
                 stale.unlink()

@@ -18,7 +18,7 @@ from joblib import cpu_count
 from cpbcf_utils.batch import store
 from cpbcf_utils.batch.report import report
 from cpbcf_utils.batch.runner import run_batch
-from cpbcf_utils.batch.task import Task, digest
+from cpbcf_utils.batch.task import Outcome, Task, digest
 from cpbcf_utils.evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -302,7 +302,7 @@ def test_names_reach_the_gathered_results_as_the_notebook_wrote_them(tmp_path, n
     row = ["-a.csv", 2**70, "01_a", name, name, 5, "MAE", -0.25, None, None]
     table = to_csv(pd.DataFrame([row], columns=RESULT_COLUMNS))
     task = Task("a/seed/01_a", "-a.csv", "01_a", "", {"seed": 2**70}, {}, {})
-    report(tmp_path, {task: [table]}, {})
+    report(tmp_path, {task: Outcome({"01_results.csv": table}, None, {})})
     assert (tmp_path / "results.csv").read_bytes() == table
 
 
@@ -337,4 +337,6 @@ def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, cluster):
     assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and not results.duplicated(RESULT_KEY).any()
     assert results.groupby("data")["k"].nunique().to_dict() == {"ratings.csv": 2, "ratings.csv (2)": 2}
     index = here.with_name("index.html").read_text("utf-8")
-    assert all(page.relative_to(here.parent).as_posix() in index for page in here.parent.glob("*/*/*/*.html"))
+    pages = [page.relative_to(here.parent).as_posix() for page in here.parent.glob("book.pages/*/*/*.html")]
+    assert len(pages) == 4 and all(page in index for page in pages)
+    assert here.with_name("book.zip").read_bytes() == there.with_name("book.zip").read_bytes()

@@ -23,7 +23,7 @@ def run_all(folder, *arguments):
     (folder := folder / "apart").mkdir()  # from any data/ beside the temporary folder
     done = cpbcf("run", *arguments, cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
-    return {path.name: path for path in folder.glob("runs/*/*/*/*")}
+    return {path.name: path for path in folder.glob("runs/*/*/seed-*/*")}
 
 
 def shown(folder):
@@ -31,6 +31,11 @@ def shown(folder):
     outputs = [out for cell in nbformat.read(next(folder.glob("*.ipynb")), 4).cells for out in cell.get("outputs", [])]
     assert [output for output in outputs if output.output_type != "display_data"] == []
     return "\n".join(output.data["text/plain"] for output in outputs)
+
+
+def page(folder):
+    batch = folder.parents[2]
+    return (batch / "book.pages" / f"{folder.relative_to(batch)}.html").read_text("utf-8")
 
 
 def assert_same_tables(made, stored):
@@ -58,7 +63,8 @@ def test_the_committed_notebook_is_whole(name):
     code = [cell for cell in cells if cell.cell_type == "code"]
     tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert tags.count("parameters") == 1 and tags.count("solution") in (2, 3) and len(set(tags)) == 2
+    assert tags.count("parameters") == 1 and set(tags) <= {"parameters", "solution", "spoiler"}
+    assert tags.count("solution") in ((0,) if name == "00_start_here" else (2, 3))
     assert not any("nbval" in cell.source.lower() for cell in code)
     parameters = set(papermill.inspect_notebook(notebooks()[name]))
     assert {"data", "seed", "out"} <= parameters <= {"data", "k", "seed", "user", "out"}
@@ -114,10 +120,10 @@ def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
     made = run_all(tmp_path, *files, "--user-column", "who", "--missing", "?", "--context", "cost $", "--k", "1")
     assert set(made) == {name + "-k1" * (name[:2] in ("03", "04")) for name in NAMES}
     assert "<b>x</b>" in shown(made["01_eda"])
-    assert 'alt="Counts of ratings by value' in (made["01_eda"] / "01_eda.html").read_text("utf-8")
+    assert 'alt="Counts of ratings by value' in page(made["01_eda"])
     for folder in made.values():
         assert not re.search("in the paper|reproduced", shown(folder), re.IGNORECASE)
-        assert "<b>x</b>" not in next(folder.glob("*.html")).read_text("utf-8")
+        assert "<b>x</b>" not in page(folder)
         assert not any(re.search(r'(^|,)"?=', path.read_text("utf-8"), re.MULTILINE) for path in folder.glob("*.csv"))
 
 

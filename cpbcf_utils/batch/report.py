@@ -1,51 +1,55 @@
-"""Gather a batch's results: one table, an index page, and the summary for the terminal."""
+"""Gather a batch's results: one table, the book, and the summary for the terminal."""
 
-import html
 from io import BytesIO
 from pathlib import Path
-from urllib.parse import quote
 
 import pandas as pd
 
+from ..data import synthetic
 from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
 from ..evaluation.metrics import METRICS
 from ..evaluation.run import SPLIT_LABELS
-from .store import failed_folder, write_whole
-from .task import Task
+from ..reading.locations import notebooks
+from .book import write_book
+from .chapters import chapter
+from .store import failed_folder
+from .task import Outcome, Task, digest
 
 CAPTION = "scores on ratings that the models had not seen"
-PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>CPBCF study</title>
-<style>
-body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }}
-table {{ border-collapse: collapse }}
-td, th {{ padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #ddd }}
-</style>
-<h1>CPBCF study</h1>
-{sections}
-<p>Every number, with its interval where it has one: <a href="results.csv">results.csv</a>.</p>
-</html>
-"""
+INVENTED = "<p><b>These ratings are invented, so nothing here is evidence for or against the paper.</b></p>"
 
 
-def report(folder: Path, tables: dict[Task, list[bytes]], failures: dict[Task, str]) -> str:
-    """`tables` are the results as each notebook wrote them: the files on disk may have been edited since."""
-    tasks, results = list(tables), _gather(tables)
-    lines, sections = [], []
-    for data, seed in dict.fromkeys((task.data, task.seed) for task in tasks):
-        title = f"{data}, seed {seed}"
-        mine = [task for task in tasks if (task.data, task.seed) == (data, seed)]
-        entries = "".join(_entry(folder, task, failures.get(task)) for task in mine)
-        sections.append(f"<h2>{html.escape(title)}</h2>\n<ul>\n{entries}</ul>")
+def for_report(task: Task, outcome: Outcome) -> Outcome:
+    """The executed notebook and the tables that are safe to share. What someone's own notebook saves may be data."""
+    endings = (".csv", ".tex") if task.notebook in notebooks() else "_results.csv"
+    inputs = task.inputs.get("files", {}).values()
+    files = {
+        name: content
+        for name, content in outcome.files.items()
+        if name == f"{task.notebook}.ipynb" or (name.endswith(endings) and digest(content) not in inputs)
+    }
+    return outcome._replace(files=files)
+
+
+def report(folder: Path, outcomes: dict[Task, Outcome]) -> str:
+    """`outcomes` hold the files as each notebook wrote them: those on disk may have been edited since."""
+    results, lines, leads = _gather({task: outcome.results for task, outcome in outcomes.items()}), [], {}
+    parts = {(task.data, task.seed): f"{task.data}, seed {task.seed}" for task in outcomes}
+    for (data, seed), title in parts.items():
+        leads[title] = INVENTED if data == synthetic.NAME else ""
         if len(table := _headline(results[(results["data"] == data) & (results["seed"] == str(seed))])):
             lines += ["", f"{title}: {CAPTION}", table.to_string(index=False)]
-            sections += [f"<p>{CAPTION.capitalize()}:</p>", table.to_html(index=False, border=0)]
-    write_whole(folder / "results.csv", to_csv(results))
-    write_whole(folder / "index.html", PAGE.format(sections="\n".join(sections)).encode())
+            leads[title] += f"<p>{CAPTION.capitalize()}:</p>{table.to_html(index=False, border=0)}"
+    chapters = [
+        chapter(task.folder, parts[task.data, task.seed], task.notebook, outcome.files, outcome.error)
+        for task, outcome in outcomes.items()
+    ]
+    write_book(folder, chapters, leads, {"results.csv": to_csv(results)})
     lines += ["", f"Results:   {folder / 'results.csv'}", f"Read them: {folder / 'index.html'}"]
-    lines.append(f"Notebooks, figures and tables are in the folders under {folder}")
-    for task, error in failures.items():
-        lines += ["", f"FAILED {task.folder}, {error}", f"  What it left is in {failed_folder(folder, task)}"]
+    lines += [f"To share:  {folder / 'book.zip'}", f"Notebooks, figures and tables are in the folders under {folder}"]
+    for task, (_, error, _) in outcomes.items():
+        if error:
+            lines += ["", f"FAILED {task.folder}, {error}", f"  What it left is in {failed_folder(folder, task)}"]
     return "\n".join(lines)
 
 
@@ -85,11 +89,3 @@ def _headline(results: pd.DataFrame) -> pd.DataFrame:
     scores = scores.drop_duplicates([*key, "metric"])
     table = wide(scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), key, "metric")
     return table.astype(object).where(table.notna(), "")
-
-
-def _entry(folder: Path, task: Task, error: str | None) -> str:
-    place = failed_folder(folder, task) if error else folder / task.folder
-    name, link = Path(task.folder).name, quote(f"{place.relative_to(folder).as_posix()}/{task.notebook}")
-    if (place / f"{task.notebook}.html").is_file():
-        name = f'<a href="{link}.html">{name}</a> (<a href="{link}.ipynb">notebook</a>)'
-    return f"<li>{name}{f' <b>failed</b>: {html.escape(error)}' if error else ''}</li>\n"

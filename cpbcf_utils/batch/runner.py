@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from . import store, worker
-from .report import report
+from .report import for_report, report
 from .task import Outcome, Task
 
 
@@ -27,13 +27,13 @@ class Batch(NamedTuple):
 def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: str | None = None) -> Batch:
     folder, failures, token = store.batch_folder(out, tasks), {}, uuid.uuid4().hex
     with _cluster(scheduler, token) if scheduler else _local(jobs, token) as (executor, slots), _locked(folder):
-        tables = {task: outcome.results for task in tasks if (outcome := store.recover(folder, task))}
-        left = [task for task in tasks if task not in tables]
-        if tables:
-            print(f"Reusing {len(tables)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
+        done = {task: for_report(task, outcome) for task in tasks if (outcome := store.recover(folder, task))}
+        left = [task for task in tasks if task not in done]
+        if done:
+            print(f"Reusing {len(done)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
         # The later notebooks take longest, so they start first. Those that measure time run last, one by one.
         together = sorted((task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True)
-        with tqdm(total=len(tasks), initial=len(tables), unit="notebook", smoothing=0) as progress:
+        with tqdm(total=len(tasks), initial=len(done), unit="notebook", smoothing=0) as progress:
             for stage in [together, *([task] for task in left if task.timing)]:
                 sharing = max(1, min(slots, len(stage)))
                 futures = {executor.submit(worker.run_notebook, task, token, sharing): task for task in stage}
@@ -43,11 +43,11 @@ def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: 
                     except Exception as error:  # such as a lost worker
                         outcome = Outcome({}, f"{type(error).__name__}: {error}", {})
                     store.keep(folder, task := futures.pop(future), outcome)
-                    tables[task] = outcome.results
+                    done[task] = for_report(task, outcome)
                     if outcome.error:
                         failures[task] = outcome.error
                     progress.update()
-        print(report(folder, {task: tables[task] for task in tasks}, failures))
+        print(report(folder, {task: done[task] for task in tasks}))
     return Batch(folder, failures)
 
 

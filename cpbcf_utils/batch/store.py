@@ -45,9 +45,6 @@ def failed_folder(batch: Path, task: Task) -> Path:
 
 
 def keep(batch: Path, task: Task, outcome: Outcome) -> None:
-    draft = batch / ".unfinished"
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
     record = {
         "format": FORMAT,
         "key": task.key,
@@ -58,20 +55,35 @@ def keep(batch: Path, task: Task, outcome: Outcome) -> None:
         "error": outcome.error,
         "files": {name: digest(content) for name, content in outcome.files.items()},
     }
-    for name, content in (outcome.files | {RECORD: json.dumps(record, indent=1).encode()}).items():
-        path = draft.joinpath(*(part for part in name.split("/") if part not in ("", "..")))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
     target = failed_folder(batch, task) if outcome.error else batch / task.folder
     target.parent.mkdir(parents=True, exist_ok=True)
-    _put_in_place(draft, target)
+    _put_in_place(_draft(batch, outcome.files | {RECORD: json.dumps(record, indent=1).encode()}), target)
+
+
+def write_folder(folder: Path, files: dict[str, bytes]) -> None:
+    if not all(_holds(folder / name, content) for name, content in files.items()):
+        _put_in_place(_draft(folder.parent, files), folder)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    if not path.is_file() or path.read_bytes() != content:
+    if not _holds(path, content):
         draft = path.with_name(f".{path.name}.unfinished")
         draft.write_bytes(content)
         _put_in_place(draft, path)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _draft(batch: Path, files: dict[str, bytes]) -> Path:
+    draft = batch / ".unfinished"
+    shutil.rmtree(draft, ignore_errors=True)
+    for name, content in files.items():
+        path = draft.joinpath(*(part for part in name.split("/") if part not in ("", "..")))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return draft
 
 
 def _put_in_place(draft: Path, target: Path) -> None:

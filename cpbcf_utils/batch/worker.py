@@ -17,17 +17,12 @@ from filelock import FileLock, ReadWriteLock, Timeout
 from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from nbconvert import HTMLExporter
 
 from ..reading.locations import HOME, PACKAGE
 from .task import Outcome, Task, package_digest, versions
 
 # OpenBLAS and MKL follow OMP_NUM_THREADS, so setting their own variables would overrule the user's.
 THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# nbconvert's own template drops a figure's alternative text.
-PAGE = """{% extends "lab/index.html.j2" %}{% block data_png scoped %}
-<div class="jp-RenderedImage jp-OutputArea-output"><img alt="{{ output.metadata.alt | e }}"
-src="data:image/png;base64,{{ output.data['image/png'] | e }}"></div>{% endblock %}"""
 _kernels: dict[str, list[psutil.Process]] = {}
 _stopped: set[str] = set()
 
@@ -44,10 +39,7 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
         files = dict(_written(scratch, task))
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
             notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
-            resources = {"metadata": {"name": task.notebook}}
-            page, _ = HTMLExporter(raw_template=PAGE).from_notebook_node(notebook, resources)
             files[f"{task.notebook}.ipynb"] = nbformat.writes(notebook).encode()
-            files[f"{task.notebook}.html"] = page.encode()
     return Outcome(files, error, versions())
 
 

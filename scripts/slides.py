@@ -1,0 +1,65 @@
+"""The slides of the 90-minute class in docs/teaching.md, cut from the committed notebooks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bs4 import BeautifulSoup
+
+from cpbcf_utils import InputError
+from cpbcf_utils.batch.book import TEMPLATES
+from cpbcf_utils.batch.chapters import PAGES
+from cpbcf_utils.batch.pages import render, section
+
+FIGURE, EQUATION, TABLE = "img", "math[display=block]", ".output_html:has(table)"
+FIRST_EXERCISE = "p:has(> strong:first-child:-soup-contains('1. '))"
+# For each slide: a section of the notebook, a CSS selector whose first match there is shown, and what to ask the class.
+DECK = {
+    "01_eda": [
+        ("How full is the rating matrix?", FIGURE, "Who made most of the ratings?"),
+        ("How full is the rating matrix?", TABLE, "What could be learned from so little?"),
+    ],
+    "03_ibcf_baseline": [
+        ("A toy rating matrix", TABLE, "Which films are alike?"),
+        ("Equation 2: similarity", EQUATION, "Work it out for two films of the toy matrix."),
+        ("Equation 2: similarity", TABLE, "Which of these similarities would you trust?"),
+        ("Equation 3: prediction", EQUATION, "Predict one empty cell of the toy matrix."),
+        ("Equation 3: prediction", FIGURE, "Predict what another k will do. Then move the slider in your notebook."),
+        ("Exercises", FIRST_EXERCISE, ""),
+    ],
+    "02_variance_selection": [
+        ("Algorithm 1 on a toy history", TABLE, "Which attribute varies least for u1?"),
+        ("Algorithm 1 on a toy history", EQUATION, "Compute it for each attribute. Which rows does the rule keep?"),
+        ("Exercises", FIRST_EXERCISE, ""),
+    ],
+    "04_cpbcf": [
+        ("The pipeline", FIGURE, "Where do the two methods differ?"),
+        ("A prediction explained", TABLE, "Why should filtering help here?"),
+        ("One user, from variances to a list", FIGURE, "Try other users in your notebook. Why are the scores so high?"),
+    ],
+    "05_evaluation": [
+        ("Tables 5 and 6 on held-out ratings", "img[alt^='MAE and RMSE']", "What could explain the gap?"),
+    ],
+    "07_reading_the_paper": [
+        ("4. From in-sample to held-out", FIGURE, "Which step changes the error most, and why?"),
+        ("4. From in-sample to held-out", "img[alt^='The error of one model']", "Flip the switches in your notebook."),
+        ("Exercises", FIRST_EXERCISE, ""),
+    ],
+    "09_beyond_prefiltering": [
+        ("The leaderboard", FIGURE, "Which models beat the one that knows only user and item biases?"),
+    ],
+}
+
+
+def slides(notebooks: dict[str, Path]) -> bytes:
+    template = TEMPLATES.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+    return template.render(slides=[slide for name in DECK for slide in _cut(name, notebooks[name])]).encode()
+
+
+def _cut(name: str, path: Path) -> Iterator[dict[str, str]]:
+    page = render(path.read_bytes())
+    for heading, selector, question in DECK[name]:
+        shown = BeautifulSoup("".join(map(str, section(page, heading))), "html.parser").select_one(selector)
+        if shown is None:
+            raise InputError(f"{name} has no section {heading!r} that holds {selector}. Correct DECK in {__file__}.")
+        source = {"page": f"{PAGES}/{name}.html", "title": page.h1.text}
+        yield source | {"heading": heading, "shown": str(shown), "question": question}
