@@ -45,7 +45,7 @@ def _page(path: str, chapters: list[Chapter], **values: Any) -> bytes:
         """A link to a notebook leads to its page. One to any file that the site lacks becomes plain text."""
 
         def link(match: re.Match[str]) -> str:
-            target = _nearest(unquote(match[1]).removeprefix("./"), origin, chapters)
+            target = _nearest(posixpath.basename(unquote(match[1])), origin, chapters)
             return f'<a href="{address(target.path)}{match[2] or ""}">{match[3]}</a>' if target else match[3]
 
         return LINK_TO_FILE.sub(link, markup)
