@@ -217,6 +217,6 @@ def test_the_start_pages_sentences_state_the_committed_results():
         "from {without:.3f} to {with context:.3f}.".format_map(lists.loc["real context"]),
     ]:
         assert sentence in findings("markdown")
-    assert wins["Recall"] and wins["F1"] and lists.loc["real context", "low"] > 0
+    assert wins["Recall"] and wins["F1"] and context.loc["LDOS-CoMoDa", "high"] < 0 < lists.loc["real context", "low"]
     assert 0.4 < lists.loc["without shared viewings", "value"] / lists.loc["real context", "value"] < 0.6
     assert (stored("claims", "claim").loc[["C11", "C12"], "low"] > 1).all()

@@ -27,7 +27,8 @@ WRAPPERS = ["cell", "inner_cell", "text_cell_render", "output_wrapper", "output"
 class _WithMathML(IPythonRenderer):
     def inline_math(self, body: str, display: str = "inline") -> str:
         try:
-            return convert(body, display=display).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+            tex = body.replace("{aligned}", "{align*}")  # the converter lines up only the latter
+            return convert(tex, display=display).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
         except Exception:  # the converter's errors share no narrower class
             return f"<code>{self.escape_html(body)}</code>"
 
