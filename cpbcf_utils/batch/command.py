@@ -77,7 +77,11 @@ def parser() -> argparse.ArgumentParser:
     compare.add_argument("batches", type=Path, nargs=2, metavar="DIR")
     init = commands.add_parser("init", help="copy the notebooks to a folder, to work on", allow_abbrev=False)
     init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument("--student", action="store_true", help="leave out the solutions")
+    init.add_argument("--student", action="store_true", help="leave out the solutions, and what would give them away")
+    several(init, "--only", "NOTEBOOK", "ours by number or name, or a file of your own (default: all ours)", _notebook)
+    progress = commands.add_parser("progress", help="show the checks passed in saved notebooks", allow_abbrev=False)
+    progress.add_argument("folder", type=Path, metavar="DIR", help="your own notebooks, or a class's hand-ins")
+    progress.add_argument("--out", type=Path, metavar="FILE", help="a new CSV file, with the written answers too")
     return top
 
 
@@ -90,7 +94,12 @@ def main(arguments: list[str] | None = None) -> int:
         if given.command == "init":
             from .copies import copy_notebooks
 
-            print(copy_notebooks(given.folder, given.student))
+            print(copy_notebooks(given.folder, given.student, given.only))
+            return 0
+        if given.command == "progress":
+            from ..teaching.hand_ins import progress
+
+            print(progress(given.folder, given.out))
             return 0
         if given.command == "compare":
             from .compare import compare

@@ -1,6 +1,6 @@
-"""Widgets and exercise checks. No saved result depends on anything here."""
+"""Widgets, exercise checks and hand-ins. No saved result depends on anything here."""
 
-from .exercises import check
-from .widgets import explore
+from .checks import check
+from .widgets import explore, variance_bars
 
-__all__ = ["check", "explore"]
+__all__ = ["check", "explore", "variance_bars"]

@@ -1,12 +1,18 @@
 """A figure with controls, which readers without a kernel see as a still image."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
+import pandas as pd
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..notebook.display import png, show_image
+from ..notebook.plots import COLOURS, NEUTRAL, short
 from ..notebook.report import Report
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -15,7 +21,7 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **controls: Any) -> None:
     """Redraw `draw(**values)` whenever a control moves. `report` is None for a figure of toy data.
 
-    A Boolean gives a checkbox, a range a slider, and a list a menu that starts at its first entry.
+    A Boolean gives a checkbox, a range a slider, and a list a menu. The last two start at their first entry.
     """
     widgets = {name: _control(name.replace("_", " "), options) for name, options in controls.items()}
     picture = ipywidgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
@@ -30,6 +36,20 @@ def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **cont
     box = ipywidgets.VBox([ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"}), picture])
     view = {"version_major": 2, "version_minor": 0, "model_id": box.model_id}
     show_image(bytes(picture.value), alt, {WIDGET_VIEW: view})
+    kernel = getattr(get_ipython(), "kernel", None)
+    if kernel and kernel.get_parent()["content"].get("allow_stdin"):  # a person is at the keyboard
+        _cover_when_dead(box.model_id, bytes(picture.value))
+
+
+def _cover_when_dead(model_id: str, image: bytes) -> None:
+    """JupyterLab prefers a saved widget to its image even when the widget's kernel is gone, and prints an error.
+
+    That error is bare text where a live widget has elements, so a style rule can put the image in its place.
+    """
+    dead = f".jp-OutputArea:has(#still-{model_id}) [data-mime-type='{WIDGET_VIEW}']:not(:has(*))"
+    still = f"content: url(data:image/png;base64,{b64encode(image).decode()}); object-fit: scale-down"
+    rule = f"<style id='still-{model_id}'>{dead} {{ {still}; object-position: left }}</style>"
+    display({"text/html": rule, "text/plain": ""}, raw=True)
 
 
 def _control(description: str, options: Any) -> Any:
@@ -37,6 +57,18 @@ def _control(description: str, options: Any) -> Any:
     if isinstance(options, bool):
         return ipywidgets.Checkbox(options, indent=False, **shared)
     if isinstance(options, range):
-        middle = options[len(options) // 2]
-        return ipywidgets.IntSlider(middle, options[0], options[-1], continuous_update=False, **shared)
+        return ipywidgets.IntSlider(options[0], options[0], options[-1], continuous_update=False, **shared)
     return ipywidgets.Dropdown(options=[(str(option), option) for option in options], **shared)
+
+
+def variance_bars(ax: Axes, variances: pd.Series, most: int = 12) -> None:
+    """One user's lowest variances. Each bar has its number, and the title names a tie, since a zero draws no bar."""
+    known = variances.dropna().sort_values(kind="stable")
+    lowest, tied = known.head(most), (known == known.min()).sum()
+    bars = ax.barh(range(len(lowest)), lowest, color=[COLOURS["CPBCF"]] + [NEUTRAL] * most)
+    ax.bar_label(bars, [f"{value:.3f}{' (picked)' * (place == 0)}" for place, value in enumerate(lowest)], padding=3)
+    ax.set_yticks(range(len(lowest)), map(short, lowest.index))
+    ax.set(xlabel="variance of the codes", xlim=(0, 1.25 * max([*lowest, 0.1])), ylim=(max(len(lowest), 1) - 0.4, -0.6))
+    tie = f"{tied} of {len(known)} attributes tie at {'zero' if known.min() == 0 else 'the lowest variance'}"
+    verdict = f"{tie}, so column order decides" if tied > 1 else "The lowest variance wins"
+    ax.set_title(verdict if len(known) else "This user has no known context")
