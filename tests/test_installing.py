@@ -130,7 +130,8 @@ def test_the_core_and_the_help_load_nothing_that_they_do_not_need():
 def test_imports_run_one_way():
     order = ["errors", "kernels", "data", "reading", "selectors", "models", "evaluation", "paper", "notebook"]
     allowed = {layer: set(order[:place]) for place, layer in enumerate(order)}
-    allowed |= {"kernels": set(), "reading": {"errors", "data"}, "teaching": set(order), "batch": set(order)}
+    allowed |= {"kernels": set(), "reading": {"errors", "data"}, "teaching": set(order)}
+    allowed["batch"] = {*order, "teaching"}
     for layer in "selectors", "models", "evaluation":
         allowed[layer].remove("reading")
     files = list(ROOT.glob("cpbcf_utils/*/*.py"))

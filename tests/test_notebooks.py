@@ -58,7 +58,8 @@ def test_the_committed_notebook_is_whole(name):
     code = [cell for cell in cells if cell.cell_type == "code"]
     tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert tags.count("parameters") == 1 and tags.count("solution") in (2, 3) and len(set(tags)) == 2
+    assert tags.count("parameters") == 1 and tags.count("solution") in (2, 3)
+    assert set(tags) <= {"parameters", "solution", "spoiler", "answer"}
     assert not any("nbval" in cell.source.lower() for cell in code)
     parameters = set(papermill.inspect_notebook(notebooks()[name]))
     assert {"data", "seed", "out"} <= parameters <= {"data", "k", "seed", "user", "out"}

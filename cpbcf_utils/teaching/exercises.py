@@ -28,7 +28,7 @@ def _with_gaps(rng: Generator, columns: list[str], complete_rows: int) -> pd.Dat
 
 def density(rng: Generator) -> Example:
     """Divide the number of distinct (user, item) pairs by users × items."""
-    frame = _ratings(rng, rng.integers(8, 24))
+    frame = _ratings(rng, int(rng.integers(8, 24)))
     counts = pd.crosstab(frame["user"], frame["item"]).to_numpy()
     filled = np.mean(counts > 0)
     mistakes = {
@@ -159,9 +159,8 @@ def position(rng: Generator) -> Example:
 def most_loyal(rng: Generator) -> Example:
     """Return a DataFrame with the columns user and attribute, and one row for each user."""
     ratings = load_ratings(frame := _ratings(rng), context=(names := ["place", "company"]))
-    by_user = frame.groupby("user")[names]
-    commonest = by_user.agg(lambda values: max(values.value_counts(), default=0))
-    shares = (commonest / by_user.count()).fillna(0)
+    commonest = pd.DataFrame({name: pd.crosstab(frame["user"], frame[name]).max(axis=1) for name in names})
+    shares = (commonest / frame.groupby("user")[names].count()).fillna(0)
     overall = {name: frame[name].value_counts(normalize=True).max() for name in names}
 
     def picks(scores: pd.DataFrame) -> pd.DataFrame:

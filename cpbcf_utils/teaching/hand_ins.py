@@ -16,7 +16,7 @@ from ..reading.locations import notebooks
 
 PASSED = "passed"
 STATES = {"Correct.": PASSED, "Not yet.": "not yet", "Your turn.": "not tried"}
-QUESTION = re.compile(r"(?:## Exercises\s+)?\*\*(\d)\. (By hand|To think about|A project|In code)")
+QUESTION = re.compile(r"^\*\*(\d)\. (By hand|To think about|A project|In code)", re.MULTILINE)
 PROMPTS = re.compile(r"\*Your answer:\*|\(Double-click here to write it\.\)")
 
 
@@ -64,12 +64,12 @@ def _state(exercise: str, cells: list[Cell]) -> str:
 
 def _answers(cells: list[Cell], original: list[str]) -> dict[str, str]:
     """Whatever was added between a question in words and the next, in whichever cell it was typed."""
-    questions = {match[0]: (match, text) for text in original if (match := QUESTION.match(text))}
+    questions = {match[0]: (match, text) for text in original if (match := QUESTION.search(text))}
     written: dict[str, list[str]] = {match[1]: [] for match, _ in questions.values()}
     number = None
     for cell in cells:
         text = cell.text
-        if (heading := QUESTION.match(text)) and heading[0] in questions:
+        if (heading := QUESTION.search(text)) and heading[0] in questions:
             number, text = heading[1], text.removeprefix(questions[heading[0]][1])
         if number and text not in original:
             written[number].append(PROMPTS.sub("", text).strip())
@@ -140,4 +140,5 @@ def progress(folder: Path, out: Path | None) -> str:
     brief = table.drop(columns=[*answers, "notes"]).assign(answers=(answers != "").sum(axis=1))
     notes = [f"{student}: {note}." for student, note in zip(table["student"], table["notes"]) if note]
     ending = f"Wrote {out}, with the answers." if out else "To read the answers, add --out FILE.csv."
-    return "\n".join([brief.to_string(index=False), *notes, ending])
+    text = brief.iloc[0].to_string() if len(brief) == 1 else brief.to_string(index=False)
+    return "\n".join([text, *notes, ending])

@@ -46,9 +46,9 @@ def _cover_when_dead(model_id: str, image: bytes) -> None:
 
     That error is bare text where a live widget has elements, so a style rule can put the image in its place.
     """
-    dead = f".jp-OutputArea:has(#still-{model_id}) [data-mime-type='{WIDGET_VIEW}']:not(:has(*))"
+    dead = f".jp-OutputArea:has(#still-{model_id}) .jp-OutputArea-output.lm-Panel:not(:has(*))"
     still = f"content: url(data:image/png;base64,{b64encode(image).decode()}); object-fit: scale-down"
-    rule = f"<style id='still-{model_id}'>{dead} {{ {still}; object-position: left }}</style>"
+    rule = f"<style id='still-{model_id}'>{dead} {{ {still}; object-position: left; min-width: 0 }}</style>"
     display({"text/html": rule, "text/plain": ""}, raw=True)
 
 
