@@ -125,6 +125,7 @@ def test_answers_are_found_where_they_were_typed_and_stay_text(tmp_path):
     cell_with(notebook, "**3. ").source += "\n\nIt comes too late."
     notebook.cells.insert(-1, new_code_cell("20 / 2000"))
     hand_in(tmp_path / "in" / "@a.ipynb", notebook)
+    (saved := tmp_path / "in" / "@a.ipynb").write_bytes(saved.read_bytes().replace(b"late.", rb"late.\ud83d"))
     done = cpbcf("progress", "in", "--out", "class.csv", cwd=tmp_path)
     assert re.search(r"01 density +not run\nanswers +2", done.stdout), done.stderr
     row = pd.read_csv(tmp_path / "class.csv").iloc[0]

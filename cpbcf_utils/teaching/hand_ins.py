@@ -14,10 +14,11 @@ from ..errors import InputError
 from ..evaluation.formats import to_csv
 from ..reading.locations import notebooks
 
-PASSED = "passed"
+PASSED, ABSENT = "passed", "not handed in"
 STATES = {"Correct.": PASSED, "Not yet.": "not yet", "Your turn.": "not tried"}
 QUESTION = re.compile(r"^\*\*(\d)\. (By hand|To think about|A project|In code)", re.MULTILINE)
 PROMPTS = re.compile(r"\*Your answer:\*|\(Double-click here to write it\.\)")
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # control codes, and what UTF-8 cannot hold
 
 
 class Cell(NamedTuple):
@@ -117,27 +118,26 @@ def class_table(folder: Path) -> pd.DataFrame:
             notes[student].append(f"{file.as_posix()} is a second copy, and has a row of its own")
             student = file.as_posix()
         rows[student] |= entries
-    if not rows:
+    if not any(rows.values()):
         raise InputError(f"{folder} is not a folder that holds the course's notebooks. Unzip any archives first.")
     columns = sorted({column for row in rows.values() for column in row}, key=lambda name: (" answer " in name, name))
-    absent = {column: "" if " answer " in column else "not handed in" for column in columns}
+    absent = {column: "" if " answer " in column else ABSENT for column in columns}
+    students = sorted({*rows, *notes})
     return pd.DataFrame(
-        {"student": student} | absent | rows[student] | {"notes": "; ".join(notes[student])}
-        for student in sorted({*rows, *notes})
+        [{"student": name} | absent | rows[name] | {"notes": "; ".join(notes[name])} for name in students], dtype=object
     )
 
 
 def progress(folder: Path, out: Path | None) -> str:
     """The table as text, with a count in place of the answers. The file `out` gets all of it."""
-    table = (
-        class_table(folder).astype(object).map(lambda text: re.sub(r"[^\n\t -~\xa0-\ud7ff\ue000-\U0010ffff]", "", text))
-    )
+    table = class_table(folder).map(lambda text: UNPRINTABLE.sub("", text))
     if out and out.exists():
         raise InputError(f"{out} is already there, and may hold your marks. Give `out` another name.")
     if out:
         out.write_bytes(to_csv(table))
     answers = table.filter(like=" answer ")
-    brief = table.drop(columns=[*answers, "notes"]).assign(answers=(answers != "").sum(axis=1))
+    checks = table.drop(columns=["student", *answers, "notes"])
+    brief = table[["student", *checks]].assign(answers=(answers != "").sum(axis=1))[(checks != ABSENT).any(axis=1)]
     notes = [f"{student}: {note}." for student, note in zip(table["student"], table["notes"]) if note]
     ending = f"Wrote {out}, with the answers." if out else "To read the answers, add --out FILE.csv."
     text = brief.iloc[0].to_string() if len(brief) == 1 else brief.to_string(index=False)
