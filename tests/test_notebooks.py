@@ -63,7 +63,7 @@ def test_the_committed_notebook_is_whole(name):
     code = [cell for cell in cells if cell.cell_type == "code"]
     tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert tags.count("parameters") == 1 and set(tags) <= {"parameters", "solution", "spoiler"}
+    assert tags.count("parameters") == 1 and set(tags) <= {"parameters", "solution", "spoiler", "answer"}
     assert tags.count("solution") in ((0,) if name == "00_start_here" else (2, 3))
     assert not any("nbval" in cell.source.lower() for cell in code)
     parameters = set(papermill.inspect_notebook(notebooks()[name]))

@@ -53,7 +53,9 @@ def _exporter() -> HTMLExporter:
 
 def render(notebook: bytes) -> BeautifulSoup:
     """Headings, paragraphs, code and outputs are all siblings, so that a section is a run of them."""
-    markup, _ = _exporter().from_notebook_node(nbformat.reads(notebook.decode(), 4))
+    node = nbformat.reads(notebook.decode(), 4)
+    node.cells = [cell for cell in node.cells if "answer" not in cell.metadata.get("tags", [])]  # nobody can type here
+    markup, _ = _exporter().from_notebook_node(node)
     page = BeautifulSoup(markup, "html.parser")
     for wrapper in page.find_all("div", class_=WRAPPERS):
         wrapper.unwrap()
