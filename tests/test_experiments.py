@@ -175,7 +175,12 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
     assert "1 are only in the first" in text and "IBCF 5 MAE 0.8000 0.7500 -0.0500" in text and "numba" not in text
     assert "0 differ" in compare(new, new) and all(path.read_bytes() == content for path, content in before.items())
     shutil.copytree(old, old.with_name("a-2"))
-    for wrong, message in (old.parent, "several batches"), (tmp_path / "absent", "no results.csv"):
+    (old / "results.csv").write_bytes("data;modèle".encode("cp1252"))
+    for wrong, message in (
+        (old, "not as its batch wrote it"),
+        (old.parent, "several batches"),
+        (tmp_path / "absent", "no results.csv"),
+    ):
         with pytest.raises(InputError, match=message):
             compare(wrong, new)
 

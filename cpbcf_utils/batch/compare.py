@@ -18,10 +18,14 @@ Facts = dict[str, set[str]]
 def compare(first: Path, second: Path) -> str:
     folders = [_batch_folder(path) for path in (first, second)]
     lines = [f"First:  {folders[0]}", f"Second: {folders[1]}"]
-    (settings, versions), (other_settings, other_versions) = map(_facts, folders)
+    try:
+        (settings, versions), (other_settings, other_versions) = map(_facts, folders)
+        tables = [_read_results(folder) for folder in folders]
+    except (ValueError, KeyError) as error:
+        raise InputError(f"A results.csv or {RECORD} there is not as its batch wrote it: {error}") from None
     lines += _differing("Settings", settings, other_settings, list(settings | other_settings))
     lines += _differing("Versions", versions, other_versions, [name for name in versions if name in other_versions])
-    return "\n".join([*lines, "", *_results(*map(_read_results, folders))])
+    return "\n".join([*lines, "", *_results(*tables)])
 
 
 def _differing(title: str, first: Facts, second: Facts, names: list[str]) -> list[str]:
