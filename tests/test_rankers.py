@@ -36,7 +36,7 @@ def chosen(table):
 
 def assert_scores(model, table, expected):
     lists = model.fit(load_ratings(table)).recommend(expected.index, n=999)
-    assert len(lists) == (chosen(table) == 0).sum(axis=None)
+    assert len(lists) == (chosen(table) == 0).to_numpy().sum()
     assert lists["score"].tolist() == pytest.approx(expected.stack()[list(zip(lists["user"], lists["item"]))], abs=1e-8)
 
 
