@@ -33,6 +33,7 @@ class Scratch(NamedTuple):
     """For one target item. A key packs similarity and co-raters: greater is nearer, and zero is no candidate."""
 
     sums: np.ndarray
+    shared: np.ndarray  # the number of co-raters
     shifts: np.ndarray
     key: np.ndarray
     candidates: np.ndarray
@@ -48,16 +49,17 @@ def _scratch(matrix: Matrix, options: Options) -> Scratch:
             ratings = matrix.by_item.deviation[matrix.by_item.start[i] : matrix.by_item.start[i + 1]] + matrix.mean[i]
             shifts[i, 2] = ratings.sum() / np.sqrt(users)
             shifts[i, 3] = (ratings**2).sum() - shifts[i, 2] ** 2
-    return Scratch(np.zeros((items, 4)), shifts, np.zeros(items, np.int64), np.zeros(items + 1, np.uint32))
+    sums, shared = np.zeros((items, 3)), np.zeros(items, np.int32)
+    return Scratch(sums, shared, shifts, np.zeros(items, np.int64), np.zeros(items + 1, np.uint32))
 
 
 @compiled
 def _similarities(matrix: Matrix, options: Options, target: int, scratch: Scratch) -> np.ndarray:
     """Equation 2 between `target` and every item that shares a rater. Sets the keys, and returns the candidates."""
     start, item, deviation = matrix.by_user
-    sums, shifts, key, candidates = scratch
+    sums, shared, shifts, key, candidates = scratch
     raters = range(matrix.by_item.start[target], matrix.by_item.start[target + 1])
-    pairs = 0
+    pairs, count = 0, 0
     for rater in raters:
         u, x = matrix.by_item.member[rater], matrix.by_item.deviation[rater]
         pairs += start[u + 1] - start[u]
@@ -66,47 +68,55 @@ def _similarities(matrix: Matrix, options: Options, target: int, scratch: Scratc
             sums[j, 0] += x * y
             sums[j, 1] += x * x
             sums[j, 2] += y * y
-            sums[j, 3] += 1.0
+            shared[j] += 1
         if options.means != ALL_RATERS:
             for cell in range(start[u], start[u + 1]):
                 shifts[item[cell], 0] += x
                 shifts[item[cell], 1] += deviation[cell]
-    touched = 0
-    if 4 * pairs > len(key):  # looking at every item is then cheaper than walking the pairs again
+    if 2 * pairs > len(key) and options.means == ALL_RATERS:  # a plain loop over all items runs several at once
+        flat = sums.ravel()
         for j in range(len(key)):
-            candidates[touched] = j
-            touched += sums[j, 3] > 0
+            key[j] = _key(options, flat[3 * j], flat[3 * j + 1], flat[3 * j + 2], shared[j])
+        flat[:], shared[:], key[target] = 0.0, 0, 0
+        for j in range(len(key)):
+            candidates[count] = j
+            count += key[j] > 0
     else:
+        touched = 0
         for rater in raters:
             u = matrix.by_item.member[rater]
-            for cell in range(start[u], start[u + 1]):
+            for cell in range(np.uint64(start[u]), np.uint64(start[u + 1])):
                 candidates[touched] = item[cell]
                 touched += key[item[cell]] == 0
                 key[item[cell]] = 1
-    count = 0
-    for j in candidates[:touched]:
-        xy, xx, yy, co_raters = sums[j, 0], sums[j, 1], sums[j, 2], sums[j, 3]
-        sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = 0.0
-        if options.means != ALL_RATERS:
-            x, y, own_mean, other_mean = shifts[j, 0], shifts[j, 1], matrix.mean[target], matrix.mean[j]
-            shifts[j, 0] = shifts[j, 1] = 0.0
-            if options.means == CO_RATERS:
-                xy, xx, yy = xy - x * y / co_raters, xx - x * x / co_raters, yy - y * y / co_raters
-            else:
-                xy += x * other_mean + y * own_mean + co_raters * own_mean * other_mean
-                xy, xx, yy = xy - shifts[target, 2] * shifts[j, 2], shifts[target, 3], shifts[j, 3]
-            xx *= xx > 1e-9 and yy > 1e-9  # what is left of a constant column is rounding noise
-        billionths = np.int64(np.rint(xy / np.sqrt(xx * yy) * BILLION)) if xx * yy > 0 else 0
-        usable = (billionths > 0) | (options.negative & (billionths != 0))
-        usable &= (co_raters >= options.co_raters) & (j != target)
-        key[j] = ((billionths + BILLION) << 32 | np.int64(co_raters)) * usable
-        candidates[count] = j
-        count += usable
+        for j in candidates[:touched]:
+            xy, xx, yy, co_raters = sums[j, 0], sums[j, 1], sums[j, 2], shared[j]
+            sums[j, 0] = sums[j, 1] = sums[j, 2] = shared[j] = 0
+            if options.means != ALL_RATERS:
+                x, y, own_mean, other_mean = shifts[j, 0], shifts[j, 1], matrix.mean[target], matrix.mean[j]
+                shifts[j, 0] = shifts[j, 1] = 0.0
+                if options.means == CO_RATERS:
+                    xy, xx, yy = xy - x * y / co_raters, xx - x * x / co_raters, yy - y * y / co_raters
+                else:
+                    xy += x * other_mean + y * own_mean + co_raters * own_mean * other_mean
+                    xy, xx, yy = xy - shifts[target, 2] * shifts[j, 2], shifts[target, 3], shifts[j, 3]
+                xx *= xx > 1e-9 and yy > 1e-9  # what is left of a constant column is rounding noise
+            key[j] = _key(options, xy, xx, yy, co_raters) * (j != target)
+            candidates[count] = j
+            count += key[j] > 0
     if 0 < options.nearest < count:
         _nearest_first(candidates[:count], key)
         key[candidates[options.nearest : count]] = 0
         count = options.nearest
     return candidates[:count]
+
+
+@compiled
+def _key(options: Options, xy: float, xx: float, yy: float, co_raters: int) -> int:
+    cosine = xy / np.sqrt(xx * yy)
+    billionths = np.int32(np.rint((cosine if xx * yy > 0 else 0.0) * BILLION))  # processors convert 32 bits in bulk
+    usable = ((billionths > 0) | (options.negative & (billionths != 0))) & (co_raters >= options.co_raters)
+    return ((np.int64(billionths) + BILLION) << 32 | co_raters) * usable
 
 
 @compiled
@@ -143,9 +153,9 @@ def similar(matrix: Matrix, options: Options, target: int) -> tuple[np.ndarray, 
 
 @compiled
 def _roughly_sort(keys: np.ndarray, cells: np.ndarray, count: int, most: int, buckets: np.ndarray) -> int:
-    """Move the first `count` entries of row 0 to row 1 by their bucket of similarity, nearest first.
+    """Of the first `count` entries of row 0, move those that can be among the nearest `most` to row 1, and count them.
 
-    Returns how many of them can be among the nearest `most`. Sorting those exactly then takes few steps.
+    They arrive by their bucket of similarity, nearest first, so sorting them exactly then takes few steps.
     """
     buckets[:] = 0
     for entry in range(count):
@@ -153,11 +163,14 @@ def _roughly_sort(keys: np.ndarray, cells: np.ndarray, count: int, most: int, bu
     kept, last = 0, 0
     while kept < min(most, count):
         buckets[last], kept, last = kept, kept + buckets[last], last + 1
-    buckets[last] = kept
+    least, place = (256 - last) << 55, np.uint64(0)
     for entry in range(count):
-        bucket = np.uint64(min(255 - (keys[0, entry] >> 55), last))
-        place = buckets[bucket]
-        keys[1, place], cells[1, place], buckets[bucket] = keys[0, entry], cells[0, entry], place + 1
+        keys[0, place], cells[0, place] = keys[0, entry], cells[0, entry]
+        place += np.uint64(keys[0, entry] >= least)
+    for entry in range(kept):
+        bucket = np.uint64(255 - (keys[0, entry] >> 55))
+        keys[1, buckets[bucket]], cells[1, buckets[bucket]] = keys[0, entry], cells[0, entry]
+        buckets[bucket] += 1
     return kept
 
 
@@ -174,12 +187,9 @@ def predict(
     start, item, deviation = matrix.by_user
     request_start, request_rows, user = requests
     prediction, neighbours, source = answers
-    scratch, most, buckets = _scratch(matrix, options), ks[-1], np.empty(257, np.uint32)
-    key, keys, cells = (
-        scratch.key,
-        np.empty((2, len(matrix.mean) + 1), np.int64),
-        np.empty((2, len(matrix.mean) + 1), np.uint32),
-    )
+    scratch, most, buckets = _scratch(matrix, options), ks[-1], np.empty(256, np.uint32)
+    key, shape = scratch.key, (2, len(matrix.mean) + 1)
+    keys, cells = np.empty(shape, np.int64), np.empty(shape, np.uint32)
     for target in targets:
         if request_start[target] == request_start[target + 1]:
             continue
