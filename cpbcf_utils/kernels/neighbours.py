@@ -126,10 +126,24 @@ def _similarity(key: int) -> float:
 
 @compiled
 def _nearest_first(items: np.ndarray, key: np.ndarray) -> None:
-    """Sort by key, then by lower id."""
+    """Sort by key, then by lower id. Going byte by byte is several times as fast as numba's own stable sort."""
     if (items[1:] < items[:-1]).any():
         items.sort()
-    items[:] = items[np.argsort(-key[items], kind="mergesort")]
+    differing, place, before = 0, np.empty(257, np.uint32), np.empty_like(items)
+    for j in items:
+        differing |= key[j] ^ key[items[0]]
+    for shift in range(0, 64, 8):
+        if differing >> shift & 255:
+            place[:] = 0
+            for entry, j in enumerate(items):
+                before[entry] = j
+                place[np.uint64(256 - (key[j] >> shift & 255))] += 1
+            for byte in range(256):
+                place[byte + 1] += place[byte]
+            for j in before:
+                bucket = np.uint64(255 - (key[j] >> shift & 255))
+                items[place[bucket]] = j
+                place[bucket] += 1
 
 
 @compiled
@@ -292,6 +306,7 @@ def top(
     `listed` and `seen` hold, by item, the listed users who rated it in this matrix and anywhere in training.
     Each neighbour, nearest first, is handed to its raters, so no user's history is searched or sorted. A user drops
     out as soon as even their highest deviation, in every place that is left, could not lift the target into a list.
+    Users with long histories drop out first, so they should come last, where the loops can stop short of them.
     """
     items, scores = np.full((len(ks), users, n), -1, np.int32), np.full((len(ks), users, n), -np.inf)
     scratch, most, ceiling = _scratch(matrix, options), ks[-1], np.rint(options.high * BILLION)
@@ -302,8 +317,9 @@ def top(
     taking, wanting = np.zeros(users, np.uint8), np.empty(users + 1, np.uint32)
     next_k = np.searchsorted(ks, np.arange(most), side="right").astype(np.uint32)
     bounded, playing = options.centred and not options.negative, np.arange(users).astype(np.uint32)
-    for target in targets:
-        playing = playing[lowest_floor[playing] < ceiling]  # nothing later can displace a list full of top marks
+    for done, target in enumerate(targets):
+        if done % 8 == 0:  # nothing later can displace a list full of top marks
+            playing = playing[lowest_floor[playing] < ceiling]
         if not len(playing):
             break
         raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
@@ -322,10 +338,15 @@ def top(
             candidates[count] = j
             count += wanted
         _nearest_first(candidates[:count], scratch.key)
+        last = playing[-1]
         for j in candidates[:count]:
             similarity, offset = _similarity(scratch.key[j]), 0.0 if options.centred else matrix.mean[j]
             scratch.key[j], short = 0, np.uint64(0)
+            while last and not taking[last]:
+                last -= np.uint32(1)
             for cell in range(np.uint64(listed.start[j]), np.uint64(listed.start[j + 1])):
+                if listed.member[cell] > last:
+                    break
                 wanting[short] = cell  # collected without a branch, which would be mispredicted
                 short += np.uint64(taking[listed.member[cell]])
             for cell in wanting[:short]:
@@ -339,7 +360,7 @@ def top(
                 taking[u] = (used < most) & (at_best >= 0)
         for u in playing:
             weighted, weights, used, needed = sums[u, 0], sums[u, 1], sums[u, 2], sums[u, 3]
-            for step in range(len(ks) if used >= 0 else 0):
+            for step in range(len(ks) if used > 0 or (used == 0 and needed <= 0) else 0):
                 if used >= ks[step]:
                     weighted, weights = sums_at_k[u, step, 0], sums_at_k[u, step, 1]
                 elif taking[u]:

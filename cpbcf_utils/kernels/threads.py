@@ -49,14 +49,14 @@ def predict(matrix: Matrix, options: Options, user: np.ndarray, item: np.ndarray
 
 def top(matrix: Matrix, options: Options, history: Any, users: np.ndarray, n: int, ks: np.ndarray) -> Any:
     """The best n items outside each user's history, and their scores in billionths, each k × user × rank."""
-    counts = raters(matrix)
-    listed = neighbours.by_item(*matrix.by_user, users, len(counts))
-    seen = neighbours.by_item(*history, np.empty(0), users, len(counts))
+    counts, busiest_last = raters(matrix), np.argsort(np.diff(matrix.by_user.start)[users], kind="stable")
+    listed = neighbours.by_item(*matrix.by_user, users[busiest_last], len(counts))
+    seen = neighbours.by_item(*history, np.empty(0), users[busiest_last], len(counts))
     targets = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     steps = _co_rated_pairs(matrix) + len(targets) * len(users)
     parts = _in_threads(neighbours.top, steps, targets, matrix, options, listed, seen, ks, len(users), n)
+    items, scores = (np.concatenate(arrays, axis=2)[:, busiest_last.argsort()] for arrays in zip(*parts))
     if len(parts) == 1:
-        return parts[0]
-    items, scores = (np.concatenate(arrays, axis=2) for arrays in zip(*parts))
+        return items, scores
     best = np.lexsort((items, -counts[items], -scores))[..., :n]
     return np.take_along_axis(items, best, axis=2), np.take_along_axis(scores, best, axis=2)

@@ -102,7 +102,7 @@ class Model:
             table |= {"prediction": prediction, "source": pd.Categorical.from_codes(source, dtype=model.sources)}
             table |= {"neighbours": neighbours, "raters": model._raters(entries)}
         if titles := train.source.titles:
-            table["title"] = [titles.get(item, str(item)) for item in table["item"]]
+            table["title"] = [titles.get(item, str(item)) for item in table["item"].tolist()]
         return pd.DataFrame(table)
 
     def fold_in(self, ratings: Ratings) -> Self:

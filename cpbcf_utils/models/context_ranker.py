@@ -151,16 +151,17 @@ def learn_weights(quizzes: list[Quiz]) -> np.ndarray:
     plain = np.eye(len(values))[0] * spread
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = (weights @ gaps).reshape(offset.shape) + offset
-        peak, departure = scores.max(axis=1), weights - plain
+        """With the first few signals only, if there are only so many weights."""
+        used, departure = gaps[: len(weights)], weights - plain[: len(weights)]
+        scores = np.dot(weights, used).reshape(offset.shape) + offset
+        peak = scores.max(axis=1)
         odds = np.exp(scores - peak[:, None])
         total = odds.sum(axis=1)
-        slope = gaps @ (odds * (weight / total)[:, None]).ravel() + 10 * departure
+        slope = used @ (odds * (weight / total)[:, None]).ravel() + 10 * departure
         return weight @ (np.log(total) + peak) + 5 * departure @ departure, slope
 
-    def best(limit: float | None) -> Any:
-        bounds = [(0, None)] + [(0, limit)] * (len(plain) - 1)
-        return optimize.minimize(loss, plain, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
+    def best(start: np.ndarray) -> Any:
+        return optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), tol=1e-5)
 
-    popularity_alone, blend = best(limit=0), best(limit=None)
+    popularity_alone, blend = best(plain[:1]), best(plain)
     return (blend.x if popularity_alone.fun - blend.fun > LEAST_GAIN else plain) / spread

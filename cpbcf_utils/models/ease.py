@@ -67,5 +67,7 @@ def _inverse(rows: sparse.csr_array, penalty: float) -> np.ndarray:
     gram = (rows.T @ rows).toarray(order="F")
     gram[np.diag_indices(items)] += penalty
     triangle = lapack.dpotri(lapack.dpotrf(gram, overwrite_a=True)[0], overwrite_c=True)[0].T
-    triangle += np.tril(triangle, -1).T
+    diagonal = triangle.diagonal().copy()
+    triangle += triangle.T
+    np.fill_diagonal(triangle, diagonal)
     return triangle
