@@ -60,6 +60,21 @@ def test_lists_equal_the_slow_ones(kind, options, seed, ranking, damping):
         assert mine["prediction"].tolist() == pytest.approx([model.predict(i)[0] for i in mine["item"]])
 
 
+@pytest.mark.parametrize(("seed", "rows", "k"), [(0, 6000, 5), (1, 6000, 20), (2, 3000, 8), (3, 700, 5)])
+def test_lists_equal_the_best_of_all_predictions_where_most_items_are_passed_over(seed, rows, k):
+    table = random_table(seed, rows=rows, users=150, items=400)
+    model = IBCF(k).fit(train := load_ratings(table))
+    pairs = pd.MultiIndex.from_product([train.users, train.items], names=["user", "item"])
+    unrated = pairs.difference(pd.MultiIndex.from_frame(table[["user", "item"]])).to_frame(index=False)
+    predicted = model.predict(load_ratings(unrated.assign(rating=table["rating"][0]), like=train))["prediction"]
+    ranked = unrated.assign(
+        score=predicted.round(9), raters=unrated["item"].map(table.groupby("item")["user"].nunique())
+    )
+    best = ranked.sort_values(["score", "raters", "item"], ascending=[False, False, True]).groupby("user").head(10)
+    lists = model.recommend(np.random.default_rng(seed).permutation(train.users))
+    assert lists.groupby("user")["item"].agg(list).equals(best.groupby("user")["item"].agg(list))
+
+
 @pytest.mark.parametrize("model", [IBCF(3), CPBCF(3), CPBCF(3, fallback="IBCF"), IBCF(3, centred=False)])
 def test_an_explanation_adds_up_to_its_prediction(model):
     train, test, _ = split(random_table(0, items=60))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from . import compiled
 
@@ -148,7 +149,7 @@ def sample(
     return Posterior(intercepts, means, traces, spreads, variances, kept_factors)
 
 
-@compiled
+@njit(cache=True, nogil=True, fastmath={"reassoc"})  # no later draw depends on these sums, so they may be reordered
 def low_rank(user_factors: np.ndarray, item_factors: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:
     """The mean product of the user's and the item's factors; zero where either is unknown."""
     products = np.zeros(len(user))
