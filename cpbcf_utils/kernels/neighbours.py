@@ -73,7 +73,7 @@ def _similarities(matrix: Matrix, options: Options, target: int, scratch: Scratc
             for cell in range(start[u], start[u + 1]):
                 shifts[item[cell], 0] += x
                 shifts[item[cell], 1] += deviation[cell]
-    if 2 * pairs > len(key) and options.means == ALL_RATERS:  # a plain loop over all items runs several at once
+    if pairs > len(key) and options.means == ALL_RATERS:  # a plain loop over all items runs several at once
         flat = sums.ravel()
         for j in range(len(key)):
             key[j] = _key(options, flat[3 * j], flat[3 * j + 1], flat[3 * j + 2], shared[j])
