@@ -40,8 +40,8 @@ def counting_sort(keys: np.ndarray, size: int, rows: np.ndarray) -> tuple[np.nda
 @compiled
 def sort_rows(user: np.ndarray, item: np.ndarray, rating: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """By user, item and rating, so that not even the last bit of a sum depends on the file's order."""
-    _, rows = counting_sort(item, item.max() + 1, rows)
-    _, rows = counting_sort(user, user.max() + 1, rows)
+    _, rows = counting_sort(item, max(item) + 1, rows)
+    _, rows = counting_sort(user, max(user) + 1, rows)
     for end in range(1, len(rows)):
         row, place = rows[end], end
         while place and item[rows[place - 1]] == item[row] and user[rows[place - 1]] == user[row]:

@@ -1,7 +1,8 @@
 """Equations 2 and 3, and the top N.
 
 No item × item matrix is ever built. For one target item at a time, `_similarities` fills a scratch row, at a cost of
-one step per co-rated pair, and every k is read off the same running sums.
+one step per co-rated pair, and every k is read off the same running sums. Plain loops stand where a NumPy call would do,
+since each such call takes numba up to a second to compile.
 """
 
 from typing import NamedTuple
@@ -44,11 +45,16 @@ def _scratch(matrix: Matrix, options: Options) -> Scratch:
     items = len(matrix.mean)
     shifts = np.zeros((items if options.means != ALL_RATERS else 0, 4))
     if options.means == ZEROS:  # each item's mean and length once the empty cells count as zeros
-        users = np.count_nonzero(np.bincount(matrix.by_item.member))
+        counted, users = np.zeros(len(matrix.by_user.start), np.int64), 0
+        for u in matrix.by_item.member:
+            users, counted[u] = users + 1 - counted[u], 1
         for i in range(items):
-            ratings = matrix.by_item.deviation[matrix.by_item.start[i] : matrix.by_item.start[i + 1]] + matrix.mean[i]
-            shifts[i, 2] = ratings.sum() / np.sqrt(users)
-            shifts[i, 3] = (ratings**2).sum() - shifts[i, 2] ** 2
+            for cell in range(matrix.by_item.start[i], matrix.by_item.start[i + 1]):
+                rating = matrix.by_item.deviation[cell] + matrix.mean[i]
+                shifts[i, 2] += rating
+                shifts[i, 3] += rating * rating
+            shifts[i, 2] /= np.sqrt(users)
+            shifts[i, 3] -= shifts[i, 2] * shifts[i, 2]
     sums, shared = np.zeros((items, 3)), np.zeros(items, np.int32)
     return Scratch(sums, shared, shifts, np.zeros(items, np.int64), np.zeros(items + 1, np.uint32))
 
@@ -106,7 +112,8 @@ def _similarities(matrix: Matrix, options: Options, target: int, scratch: Scratc
             count += key[j] > 0
     if 0 < options.nearest < count:
         _nearest_first(candidates[:count], key)
-        key[candidates[options.nearest : count]] = 0
+        for j in candidates[options.nearest : count]:
+            key[j] = 0
         count = options.nearest
     return candidates[:count]
 
@@ -127,23 +134,24 @@ def _similarity(key: int) -> float:
 @compiled
 def _nearest_first(items: np.ndarray, key: np.ndarray) -> None:
     """Sort by key, then by lower id. Going byte by byte is several times as fast as numba's own stable sort."""
-    if (items[1:] < items[:-1]).any():
-        items.sort()
-    differing, place, before = 0, np.empty(257, np.uint32), np.empty_like(items)
-    for j in items:
-        differing |= key[j] ^ key[items[0]]
-    for shift in range(0, 64, 8):
-        if differing >> shift & 255:
+    rising, ids, differing = True, 0, 0
+    for entry in range(1, len(items)):
+        rising &= items[entry - 1] < items[entry]
+        ids |= np.int64(items[entry] ^ items[0])
+        differing |= key[items[entry]] ^ key[items[0]]
+    place, before, digits = np.zeros(257, np.uint32), np.zeros(len(items), np.uint32), np.zeros(len(items), np.uint32)
+    for shift in range(0 if rising else -32, 64, 8):  # the id's bytes count as if they came below the key's
+        if (ids >> (shift + 32) if shift < 0 else differing >> shift) & 255:
             place[:] = 0
             for entry, j in enumerate(items):
                 before[entry] = j
-                place[np.uint64(256 - (key[j] >> shift & 255))] += 1
-            for byte in range(256):
-                place[byte + 1] += place[byte]
-            for j in before:
-                bucket = np.uint64(255 - (key[j] >> shift & 255))
-                items[place[bucket]] = j
-                place[bucket] += 1
+                digits[entry] = (np.int64(j) >> (shift + 32) if shift < 0 else ~key[j] >> shift) & 255
+                place[digits[entry] + 1] += 1
+            for digit in range(256):
+                place[digit + 1] += place[digit]
+            for entry, digit in enumerate(digits):
+                items[place[digit]] = before[entry]
+                place[digit] += 1
 
 
 @compiled
@@ -304,6 +312,7 @@ def top(
     """As `best_items` for each k, without the table of scores. An earlier target wins a tie.
 
     `listed` and `seen` hold, by item, the listed users who rated it in this matrix and anywhere in training.
+
     Each neighbour, nearest first, is handed to its raters, so no user's history is searched or sorted. A user drops
     out as soon as even their highest deviation, in every place that is left, could not lift the target into a list.
     Users with long histories drop out first, so they should come last, where the loops can stop short of them.
@@ -315,11 +324,17 @@ def top(
         highest[u] = max(highest[u], listed.deviation[cell])
     sums, sums_at_k = np.zeros((users, 4)), np.zeros((users, len(ks), 2))
     taking, wanting = np.zeros(users, np.uint8), np.empty(users + 1, np.uint32)
-    next_k = np.searchsorted(ks, np.arange(most), side="right").astype(np.uint32)
-    bounded, playing = options.centred and not options.negative, np.arange(users).astype(np.uint32)
+    next_k = np.zeros(most, np.uint32)  # for each number of neighbours, the position of the first k above it
+    for step in range(1, len(ks)):
+        next_k[ks[step - 1] :] = step
+    bounded, playing = options.centred and not options.negative, np.arange(users, dtype=np.uint32)
     for done, target in enumerate(targets):
         if done % 8 == 0:  # nothing later can displace a list full of top marks
-            playing = playing[lowest_floor[playing] < ceiling]
+            left = 0
+            for u in playing:
+                playing[left] = u
+                left += lowest_floor[u] < ceiling
+            playing = playing[:left]
         if not len(playing):
             break
         raters = matrix.by_item.start[target + 1] - matrix.by_item.start[target]
@@ -372,6 +387,6 @@ def top(
                 score = np.rint(_equation_3(options, mean, weighted, weights, pull, matrix.overall) * BILLION)
                 if score > floor[u, step]:
                     floor[u, step] = _insert(items[step, u], scores[step, u], target, score)
-                    lowest_floor[u] = floor[u].min()
+                    lowest_floor[u] = min(floor[u])
             taking[u] = 0
     return items, scores
