@@ -1,8 +1,9 @@
 """Equations 2 and 3, and the top N.
 
 No item × item matrix is ever built. For one target item at a time, `_similarities` fills a scratch row, at a cost of
-one step per co-rated pair, and every k is read off the same running sums. Plain loops stand where a NumPy call would do,
-since each such call takes numba up to a second to compile.
+one step per co-rated pair, and every k is read off the same running sums.
+
+Plain loops often stand where a NumPy call would do, since each such call takes numba up to a second to compile.
 """
 
 from typing import NamedTuple
