@@ -198,7 +198,7 @@ def test_a_p_value_is_the_one_that_goes_with_its_interval():
     assert trial.differences("CPBCF", "Mean", "MAE", comparisons=7)["p"][0] == pytest.approx(min(1, 7 * plain["p"]))
 
 
-def test_a_typeset_table_keeps_names_as_text(tmp_path):
+def test_a_typeset_table_keeps_names_as_text():
     table = pd.DataFrame(
         {"model": [r"[a]_b & \input{x} 5% ~RP3β", "*c"], "k": pd.array([5, None], "Int64"), "metric": "F1"}
     )
@@ -208,7 +208,13 @@ def test_a_typeset_table_keeps_names_as_text(tmp_path):
         r" & {[}$-0.100$, $-0.000$] & $<0.001$ \\",
         r"{*}c &  & F1 & -- & {[}--, --] & -- \\",
     ]
-    if shutil.which("pdflatex"):
-        document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{text}\end{{document}}"
-        (tmp_path / "table.tex").write_text(document, "utf-8")
-        assert subprocess.run(["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, input=b"").returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("rows", [40, 120])
+def test_a_typeset_table_compiles_and_fits_its_pages(tmp_path, rows):
+    text = to_latex(pd.DataFrame({"model": [r"[a]_b & \x 5% ~β"] * rows, "value": 0.5, "low": 0, "high": 1, "p": 0}))
+    document = rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{text}\end{{document}}"
+    (tmp_path / "table.tex").write_text(document, "utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, input=b"", capture_output=True)
+    assert done.returncode == 0 and b"too high" not in done.stdout

@@ -7,12 +7,13 @@ import pandas as pd
 
 from ..errors import InputError, whole_number
 
+ROWS_ON_A_PAGE = 40
 SPELLED = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "β": r"$\beta$"}
 SPELLED |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 
 
 def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
-    """A `tabular` that needs the package booktabs. The interval and any p-value follow each value."""
+    """The interval and any p-value follow each value. A long table is a `longtable`, which can run over pages."""
     if not isinstance(table, pd.DataFrame) or "value" not in table:
         raise InputError("to_latex takes a table from a trial's scores() or differences().")
     whole_number("digits", digits, least=0, most=12)
@@ -31,9 +32,9 @@ def to_latex(table: pd.DataFrame, digits: int = 3) -> str:
         )
     header, *rows = (" & ".join(cells) + r" \\" for cells in [columns, *zip(*columns.values())])
     sides = "l" * labels.shape[1] + "r" * (len(columns) - labels.shape[1])
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", "\\end{tabular}\n"]
-    )
+    kind, head_ends = ("longtable", r"\midrule\endhead") if len(rows) > ROWS_ON_A_PAGE else ("tabular", r"\midrule")
+    lines = [rf"\begin{{{kind}}}{{{sides}}}", r"\toprule", header, head_ends, *rows, r"\bottomrule"]
+    return "\n".join([*lines, f"\\end{{{kind}}}\n"])
 
 
 def _text(cell: Any) -> str:

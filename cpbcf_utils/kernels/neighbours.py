@@ -46,9 +46,10 @@ def _scratch(matrix: Matrix, options: Options) -> Scratch:
     items = len(matrix.mean)
     shifts = np.zeros((items if options.means != ALL_RATERS else 0, 4))
     if options.means == ZEROS:  # each item's mean and length once the empty cells count as zeros
-        counted, users = np.zeros(len(matrix.by_user.start), np.int64), 0
+        counted, users = np.zeros(len(matrix.by_user.start), np.uint32), 0
         for u in matrix.by_item.member:
-            users, counted[u] = users + 1 - counted[u], 1
+            users += not counted[u]
+            counted[u] = 1
         for i in range(items):
             for cell in range(matrix.by_item.start[i], matrix.by_item.start[i + 1]):
                 rating = matrix.by_item.deviation[cell] + matrix.mean[i]
@@ -138,7 +139,7 @@ def _nearest_first(items: np.ndarray, key: np.ndarray) -> None:
     rising, ids, differing = True, 0, 0
     for entry in range(1, len(items)):
         rising &= items[entry - 1] < items[entry]
-        ids |= np.int64(items[entry] ^ items[0])
+        ids |= int(items[entry] ^ items[0])
         differing |= key[items[entry]] ^ key[items[0]]
     place, before, digits = np.zeros(257, np.uint32), np.zeros(len(items), np.uint32), np.zeros(len(items), np.uint32)
     for shift in range(0 if rising else -32, 64, 8):  # the id's bytes count as if they came below the key's
@@ -150,9 +151,9 @@ def _nearest_first(items: np.ndarray, key: np.ndarray) -> None:
                 place[digits[entry] + 1] += 1
             for digit in range(256):
                 place[digit + 1] += place[digit]
-            for entry, digit in enumerate(digits):
-                items[place[digit]] = before[entry]
-                place[digit] += 1
+            for entry in range(len(items)):
+                items[place[digits[entry]]] = before[entry]
+                place[digits[entry]] += 1
 
 
 @compiled
