@@ -97,8 +97,16 @@ def scale(folder):
             print(f"| {rows:,} | {job} | {pairs / 1e6:,.0f} million | {figures} |", flush=True)
 
 
+def growth_of_lists(folder):
+    print("\n| Ratings | Users × items | Top 10 for all users |\n|---|---|---|")
+    for rows, users, items in (10**5, 4000, 1000), (10**6, 4000, 10_000), (10**6, 40_000, 10_000):
+        ours = measure(sys.executable, "ours", "top", saved(power_law(rows, users, items), folder), 1, [20])
+        print(f"| {rows:,} | {users:,} × {items:,} | {ours['seconds']:.2f} s |", flush=True)
+
+
 if __name__ == "__main__":
     os.environ |= ONE_THREAD
     with tempfile.TemporaryDirectory() as scratch:
         race(sys.argv[1], scratch)
         scale(scratch)
+        growth_of_lists(scratch)
