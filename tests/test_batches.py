@@ -66,6 +66,7 @@ class Project:
             )
 
     def start(self, *arguments):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, as would its children
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
             [*COMMAND, "run", "--data", "mine.csv", *arguments], cwd=self.folder, env=self.environment, **pipes
