@@ -77,15 +77,17 @@ def list_sums(folds: list[Judged], layer: int, metric: str, n: int, present: np.
             numerator += _coverage(asked.user, item, present) / catalogue
             denominator += present / present.sum()
             continue
-        values = {
-            "NDCG": ndcg(hit, asked.relevant, n),
-            "Recall": hit.sum(axis=1) / asked.relevant,
-            "Precision": hit.sum(axis=1) / n,
-            "MRR": hit.any(axis=1) / (hit.argmax(axis=1) + 1),
-        }
-        numerator += np.bincount(asked.user, values[metric], len(present))
+        numerator += np.bincount(asked.user, _score_each(metric, hit, asked.relevant, n), len(present))
         denominator += np.bincount(asked.user, minlength=len(present))
     return numerator[present], denominator[present]
+
+
+def _score_each(metric: str, hit: np.ndarray, relevant: np.ndarray, n: int) -> np.ndarray:
+    if metric == "NDCG":
+        return ndcg(hit, relevant, n)
+    if metric == "MRR":
+        return hit.any(axis=1) / (hit.argmax(axis=1) + 1)
+    return hit.sum(axis=1) / (relevant if metric == "Recall" else n)
 
 
 def _coverage(user: np.ndarray, item: np.ndarray, present: np.ndarray) -> np.ndarray:

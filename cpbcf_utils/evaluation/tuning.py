@@ -46,7 +46,7 @@ class Tuned(Model):
         self.situated = any(candidate.situated for candidate in self._candidates)
 
     def _act_as(self, model: Model) -> None:
-        self.sources, self.rates, self.ranks, self._predicts = model.sources, model.rates, model.ranks, model._predicts
+        self._answer_like(model)
         self.after_viewing = model.after_viewing
 
     def _fit(self, train: Ratings) -> None:

@@ -120,6 +120,10 @@ class Model:
         model._fold_in(model._train.take(np.arange(len(self.train), len(model._train))))
         return model
 
+    def _answer_like(self, model: "Model") -> None:
+        """A model that is built on another gives the same kinds of answer."""
+        self.sources, self.rates, self.ranks, self._predicts = model.sources, model.rates, model.ranks, model._predicts
+
     def _fit(self, train: Ratings) -> None:
         raise NotImplementedError
 

@@ -17,8 +17,8 @@ class Wrapper(Model):
 
     def __post_init__(self) -> None:
         true_or_false(after_viewing=self.after_viewing)
-        base = self._base = as_model(self.base)
-        self.sources, self.rates, self.ranks, self._predicts = base.sources, base.rates, base.ranks, base._predicts
+        self._base = as_model(self.base)
+        self._answer_like(self._base)
 
     @property
     def k(self) -> int | None:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..data.ratings import Ratings
-from ..data.splits import SPLITS
+from ..data.splits import FOLDS, SPLITS
 from ..errors import one_of, whole_number
 from ..models.cpbcf import CPBCF
 from ..paper.readings import SELECTION, selection
 from ..selectors import select_context
 
-PROTOCOL = {"split": "pairs", "folds": 5, "repeated": "averaged"}
+PROTOCOL = {"split": "pairs", "folds": FOLDS, "repeated": "averaged"}
 NEIGHBOURS = {"means": "all raters", "negative": False, "min_co_raters": 1, "centred": True, "neighbours_from": "rated"}
 FILTER = {"fallback": "slice mean", "tie": "first", "minus_one": "left out", "variance": "codes"}
 DEFAULTS: dict[str, Any] = PROTOCOL | NEIGHBOURS | FILTER | {"ranking": "prediction"}
