@@ -28,6 +28,10 @@ class InputError(ValueError):
         return [f"InputError: {self}"]
 
 
+class Caveat(UserWarning):
+    """Something that a reader of the scores must know, such as that some rows were not scored."""
+
+
 def whole_number(name: str, value: Any, least: int = 1, most: float = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")

@@ -32,7 +32,8 @@ def test_cross_validation_equals_slow_predictions_scored_by_scikit_learn(seed, b
             model = Slow.on_slice(table[fold != at], user, k)
             for row, item in rows["item"].items():
                 predicted[row], _, cases[row] = model.predict(item)
-            if liked := set(rows["item"][rows["rating"] >= 4]):
+            rated = table["item"][(fold != at) & (table["user"] == user)]
+            if liked := set(rows["item"][rows["rating"] >= 4]) - set(rated):
                 listed = [*model.top(10), *[None] * 10][:10]
                 relevance = [item in liked for item in listed] + [True] * len(liked - set(listed))
                 gains.append(metrics.ndcg_score([relevance], [-np.arange(len(relevance))], k=10))

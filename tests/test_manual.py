@@ -19,7 +19,7 @@ def manual():
 
 
 def test_the_first_model_is_scored_alone_and_filtered(manual):
-    assert manual["trial"].differences("Mine, filtered", "Mine")["metric"].tolist()[::5] == ["MAE", "NDCG"]
+    assert manual["trial"].differences("Mine, filtered", "Mine")["metric"].tolist()[::4] == ["MAE", "F1"]
 
 
 def test_the_regressor_learns_the_planted_context(manual):

@@ -76,8 +76,8 @@ def test_a_plain_model_and_its_filtered_form_score_as_they_do_by_hand():
             means = seen.groupby("user")["rating"].mean()
             errors[name] += list((rows["rating"] - means.get(user, means.mean())).abs())
     assert trial.scores("MAE")["value"].tolist() == pytest.approx([np.mean(each) for each in errors.values()])
-    assert trial.differences("Filtered", "Mine").notna().drop(columns="k").all(axis=None)
-    assert display.png(plots.measures_by_k(trial.scores(), ["MAE", "NDCG", "F1"])).startswith(b"\x89PNG")
+    assert trial.differences("Filtered", "Mine", ["MAE", "F1"]).notna().drop(columns="k").all(axis=None)
+    assert display.png(plots.measures_by_k(trial.scores(), ["MAE", "RMSE", "F1"])).startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_model_that_only_ranks_gets_list_scores_only(wrap):
     scores = values({"own": wrap(MostRated()), "built in": wrap(Popularity())})
     assert list(scores.index) == ["NDCG"] and scores["own"].item() == scores["built in"].item() > 0
     with pytest.raises(InputError, match="only ranks"):
-        PostFilter(MostRated())
+        PostFilter(MostRated()).fit(RATINGS)
 
 
 @pytest.mark.parametrize("wrap", [lambda base: base, PreFilter, Splitting, PostFilter])
@@ -133,7 +133,7 @@ def test_nothing_is_carried_from_fold_to_fold_or_from_model_to_model():
 
     scores = values({"memory": (memory := Memory()), "sliced": PreFilter(memory), "next": UserMean()})
     assert scores.loc["MAE", ["memory", "sliced"]].tolist() == pytest.approx([(TABLE["rating"] - 3).abs().mean()] * 2)
-    assert scores["next"].equals(values({"next": UserMean()})["next"]) and not memory.ratings
+    assert scores["next"].dropna().equals(values({"next": UserMean()})["next"]) and not memory.ratings
 
 
 @pytest.mark.parametrize("wrap", [as_model, PreFilter, PostFilter, Splitting])
@@ -158,7 +158,7 @@ def test_an_overridden_predict_is_used_for_scores_and_lists():
 
 
 @pytest.mark.parametrize(
-    "form", [np.array, list, lambda x: pd.Series(x, x.argsort()), lambda x: pd.DataFrame({"prediction": x})]
+    "form", [np.array, list, lambda x: pd.Series(x, x.argsort() + 1), lambda x: pd.DataFrame({"prediction": x})]
 )
 def test_predictions_come_in_any_form_and_are_taken_in_order(form):
     model = Answering(lambda test: form(test.frame["item"].to_numpy() / 10))

@@ -91,9 +91,14 @@ class Ratings:
 
     @cached_property
     def usual_situation(self) -> np.ndarray:
-        """attribute × user: each user's commonest code, or -1. One more column serves a new user."""
+        """attribute × user: each user's commonest code, or -1 if it is usually unknown. One more user is new."""
         users = len(self.user_ids) + 1
-        return np.array([commonest(self.user, codes, users) for codes in self.codes], np.int16).reshape(-1, users)
+        usual = np.full((len(self.attributes), users), -1, np.int16)
+        for row, codes in zip(usual, self.codes):
+            known = np.bincount(self.user, codes >= 0, users)
+            unknown = np.bincount(self.user, codes < 0, users)
+            row[:] = np.where(known >= unknown, commonest(self.user, codes, users), -1)
+        return usual
 
     @cached_property
     def fingerprint(self) -> str:
@@ -109,14 +114,19 @@ class Ratings:
             table["rating"] = self.given
         order = [*table, *self.source.roles, *self.context]
         for attribute, codes in zip(self.attributes, self.codes):
-            if all(isinstance(label, str) for label in attribute.labels):
-                words = pd.CategoricalDtype(list(attribute.labels), attribute.ordered)
-                table[attribute.name] = pd.Categorical.from_codes(codes, dtype=words)
-            else:
-                table[attribute.name] = pd.array(list(attribute.labels)).take(codes, allow_fill=True)
+            # Not a Categorical, which would refuse a step as plain as .map(means).fillna(mean).
+            is_text = all(isinstance(label, str) for label in attribute.labels)
+            labels = pd.Series(attribute.labels).array if is_text else pd.array(list(attribute.labels))
+            table[attribute.name] = labels.take(codes, allow_fill=True)
         for column in map(self.column, self.source.columns):
             table[column.name] = pd.array(column.values).take(column.codes, allow_fill=True)
         return pd.DataFrame({name: table[name] for name in order if name in table})
+
+    @property
+    def coded_frame(self) -> pd.DataFrame:
+        """`frame`, with the numbers that Equation 1 sees in place of the context's labels."""
+        columns = zip(self.attributes, self.codes)
+        return self.frame.assign(**{each.name: np.array([*each.numbers, np.nan])[codes] for each, codes in columns})
 
     def column(self, name: str) -> Column:
         """A column that is not context, such as a film's genre."""

@@ -1,7 +1,6 @@
 """Controls: take away what a method is supposed to use, and see whether its gain remains."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,12 +19,13 @@ def shuffled_within_users(ratings: Ratings, seed: int) -> Ratings:
     return replace(ratings, codes=codes)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomSlices(CPBCF):
     """CPBCF with each slice redrawn at random: as large as before, with as many of each of its users' own rows."""
 
-    def __init__(self, seed: int = 0, **options: Any) -> None:
-        super().__init__(**options)
-        self.seed, self.ranks = seed, False
+    seed: int = 0
+
+    ranks = False
 
     def _rows(self, ratings: Ratings, conditions: Conditions) -> np.ndarray:
         real = super()._rows(ratings, conditions)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .metrics import ratio
+from .metrics import ERRORS, ratio
 
 Sums = tuple[np.ndarray, np.ndarray]  # each user's numerator and denominator
+LEAST_USERS = 5  # resampling fewer says next to nothing about how users differ
 
 
 @lru_cache(maxsize=4)
@@ -34,6 +35,8 @@ def estimate(
     `p` has the same correction, so it is under 0.05 just when the interval excludes zero.
     """
     sides = [sums] if minus is None else [sums, minus]
+    highest = np.inf if metric in ERRORS else 1
+    lowest = 0 if minus is None else -highest
     if per_user:
         defined = np.all([denominator > 0 for _, denominator in sides], axis=0)
         sides = [(np.where(defined, ratio(metric, *side), 0), defined) for side in sides]
@@ -50,14 +53,13 @@ def estimate(
     from scipy.special import stdtr, stdtrit
 
     weight = columns[:, 1::2].sum(axis=1)
-    if np.isnan(value) or np.count_nonzero(weight) < 2:
+    users = np.count_nonzero(columns[:, 1::2], axis=0).min()
+    if np.isnan(value) or users < LEAST_USERS:
         return {"value": value, "low": np.nan, "high": np.nan, "detectable": np.nan, "p": np.nan}
     error = np.nanstd(statistic(_draws(len(columns), seed) @ columns), ddof=1)
     freedom = max(weight.sum() ** 2 / (weight @ weight) - 1, 1)
     margin = stdtrit(freedom, 1 - 0.025 / comparisons) * error
-    low, high = value - margin, value + margin
-    if minus is None:
-        low = max(low, 0)
+    low, high = max(value - margin, lowest), min(value + margin, highest)
     detectable = margin + stdtrit(freedom, 0.8) * error
     p = min(2 * comparisons * stdtr(freedom, -abs(value) / max(error, 1e-12)), 1.0)
     return {"value": value, "low": low, "high": high, "detectable": detectable, "p": p}

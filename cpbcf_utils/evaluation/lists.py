@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..data.ratings import Ratings
 from ..models.base import Model
@@ -21,6 +22,7 @@ class Questions(NamedTuple):
     user: np.ndarray  # of each request, in the numbering of the scored rows
     answers: np.ndarray  # sorted: request × number of items + item
     relevant: np.ndarray  # how many answers each request has
+    already_rated: int  # relevant rows that were set aside, since no list may hold what the user rated in training
 
 
 class Judged(NamedTuple):
@@ -30,16 +32,20 @@ class Judged(NamedTuple):
     item: np.ndarray
     hit: np.ndarray
     catalogue: int  # the number of items in training
+    all_tied: bool  # the model gave every item the same score, for every request
 
 
-def questions(held_out: Ratings, aligned: Ratings, sampled: np.ndarray, per_request: bool) -> Questions:
+def questions(held_out: Ratings, aligned: Ratings, train: Ratings, sampled: np.ndarray, per_request: bool) -> Questions:
     """A list for each user who has a relevant test item, or for each (user, situation) that has one."""
     rows = np.flatnonzero((held_out.rating >= held_out.source.relevant) & sampled[held_out.user])
+    train_pair = train.user.astype(np.int64) * len(aligned.item_ids) + train.item
+    repeats = pd.Index(aligned.pair[rows]).isin(train_pair)
+    rows = rows[~repeats]
     liked = aligned.take(rows)
     example, request = (liked.before_choosing() if per_request else liked.with_context([])).situations(per_user=True)
     answers = np.unique(request * len(liked.item_ids) + liked.item)
     relevant = np.bincount(answers // len(liked.item_ids), minlength=len(example))
-    return Questions(liked.take(example), held_out.user[rows[example]], answers, relevant)
+    return Questions(liked.take(example), held_out.user[rows[example]], answers, relevant, int(repeats.sum()))
 
 
 def judge(model: Model, asked: Questions, n: int, ks: np.ndarray, per_request: bool) -> Judged:
@@ -49,17 +55,16 @@ def judge(model: Model, asked: Questions, n: int, ks: np.ndarray, per_request: b
     if per_request:
         known = [attribute.before_choosing for attribute in example.attributes]
         requests.codes[known] = example.codes[known]
-    item = model._top(requests, min(n, len(model.train.item_ids)), ks).item
+    item, _, all_tied = model._top(requests, min(n, len(model.train.item_ids)), ks)
     shown = np.arange(len(requests))[:, None] * len(example.item_ids) + item
     hit = (asked.answers[np.searchsorted(asked.answers[:-1], shown)] == shown) & (item >= 0)
-    return Judged(asked, item, hit, len(model.train.items))
+    return Judged(asked, item, hit, len(model.train.items), bool(all_tied.all()))
 
 
 def unlistable(asked: Questions, train: Ratings) -> int:
-    """How many answers no list can hold: training lacks the item, or the user has rated it there."""
-    request, item = np.divmod(asked.answers, len(asked.requests.item_ids))
-    pair = asked.requests.user[request].astype(np.int64) * len(train.item_ids) + item
-    return int(np.sum(~np.isin(item, train.item) | np.isin(pair, train.pair)))
+    """How many answers no list can hold, because training lacks the item."""
+    item = asked.answers % len(asked.requests.item_ids)
+    return int(np.sum(~np.isin(item, train.item)))
 
 
 def ndcg(hit: np.ndarray, relevant: np.ndarray, n: int) -> np.ndarray:
@@ -71,7 +76,7 @@ def ndcg(hit: np.ndarray, relevant: np.ndarray, n: int) -> np.ndarray:
 def list_sums(folds: list[Judged], layer: int, metric: str, n: int, present: np.ndarray) -> Sums:
     """Each present user's part in a metric of the first n entries."""
     numerator, denominator = np.zeros((2, len(present)))
-    for asked, item, hit, catalogue in folds:
+    for asked, item, hit, catalogue, _ in folds:
         item, hit = item[layer, :, :n], hit[layer, :, :n]
         if metric == "Coverage":
             numerator += _coverage(asked.user, item, present) / catalogue

@@ -1,5 +1,6 @@
 """The held-out results of several models, and the tables of scores that they give."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.ratings import Ratings
-from ..errors import InputError, number, one_of, one_or_more, true_or_false, whole_number
+from ..errors import Caveat, InputError, number, one_of, one_or_more, true_or_false, whole_number
 from .intervals import Sums, estimate
 from .lists import AT_N, Judged, list_sums
-from .metrics import DECISIONS, ERRORS, LIST_LENGTH, METRICS, terms
+from .metrics import DECISIONS, LIST_LENGTH, METRICS, terms
 
 Case = tuple[str, int | None, str]  # model, k, metric
 
@@ -24,6 +25,7 @@ class Run:
     metrics: list[str]
     prediction: np.ndarray
     source: np.ndarray
+    settings: dict[str, Any]  # the arguments of the model that ran
     lists: dict[bool, list[Judged]] = field(default_factory=lambda: {False: [], True: []})  # per request or not
     fold_seconds: list[float] = field(default_factory=list)
     chosen: list[dict[str, Any]] = field(default_factory=list)
@@ -49,6 +51,7 @@ class Trial:
     set_aside: int  # rows of a test set that were not scored, because training has them
     answers: int = 0  # the relevant items of all requests
     unlistable_answers: int = 0
+    already_rated: int = 0  # relevant test rows that lists are not scored on, because training has their pair
 
     @property
     def unlistable(self) -> float:
@@ -69,8 +72,6 @@ class Trial:
         runs = self.runs.items()
         cases = [(name, k, metric) for name, run in runs for k in run.ks for metric in wanted if metric in run.metrics]
         table = self._table(cases, None, None, 1 if intervals else None, **how)
-        if intervals:
-            table["high"] = table["high"].clip(upper=np.where(table["metric"].isin(ERRORS), np.inf, 1))
         return table.drop(columns=["detectable", "p"], errors="ignore")
 
     def differences(
@@ -116,7 +117,8 @@ class Trial:
         wanted = [spelling.get(str(name).casefold(), name) for name in names]
         if not choices or not set(wanted) <= set(choices):
             cause = f"The metrics that these models have here are {', '.join(choices) or 'none'}"
-            raise InputError(f"{cause}, not {asked or 'any'!r}. NDCG needs lists, and NDCG@10 and its like need top_n.")
+            needs = "NDCG needs lists, and NDCG@10 and its like need top_n. A model that ties all items has neither."
+            raise InputError(f"{cause}, not {asked or 'any'!r}. {needs}")
         if how.get("per_user") and any(metric.startswith("Coverage") for metric in wanted):
             if asked is not None:
                 raise InputError("Coverage belongs to all lists together, so per_user does not apply to it.")
@@ -172,5 +174,9 @@ class Trial:
         names, ks, metrics = zip(*cases)
         columns = {"model": list(names), "k": pd.array(list(ks), "Int64"), "metric": list(metrics)}
         table = pd.DataFrame(columns | {name: np.array([row[name] for row in estimates]) for name in estimates[0]})
-        table.attrs = {"protocol": self.protocol, "relevant": relevant}
+        settings = {name: self.runs[name].settings for name in names}
+        table.attrs = {"protocol": self.protocol, "relevant": relevant, "settings": settings}
+        if comparisons and len(bare := table[table["value"].notna() & table["low"].isna()]):
+            measures = ", ".join(bare["metric"].unique())
+            warnings.warn(f"There are too few users for an interval of {measures}.", Caveat, 3)
         return table

@@ -1,26 +1,27 @@
 """Choose a model's settings on the training rows alone, so that the test rows stay unseen."""
 
-from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
-from inspect import signature
-from itertools import product
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import ParameterGrid
 
 from ..data.checks import require_something_to_predict
 from ..data.ratings import Ratings
 from ..errors import InputError, checked_seed, one_or_more, whole_number
-from ..models.base import Lists, Model, Predictions
-from ..models.plugin import as_model, fitted_copy
+from ..models.base import Model
+from ..models.plugin import Plugin, as_model, configured_copy, fitted_copy
+from ..models.wrapper import AtOwnK
 from .lists import AT_N
 from .metrics import ERRORS
 from .run import evaluate
 
 
-@dataclass(eq=False)
-class Tuned(Model):
+@dataclass(eq=False, repr=False)
+class Tuned(AtOwnK):
     """`model` under the combination from `grid` that scores best in a cross-validation of the training rows.
 
     The metric is RMSE for a model that predicts ratings, and NDCG@10 for one that only ranks. After fitting,
@@ -33,35 +34,39 @@ class Tuned(Model):
     metric: str | None = None
     folds: int = 3
     seed: int = 0
+    sample: int | None = None
 
-    def __post_init__(self) -> None:
+    def _new_base(self) -> Model:
+        return self._candidates[0]
+
+    def _configure(self) -> None:
         if not isinstance(self.grid, dict) or not self.grid:
             raise InputError('grid must be a dictionary of settings, such as {"penalty": [10, 100]}.')
         whole_number("folds", self.folds, least=2)
         checked_seed(self.seed)
-        options = [one_or_more(name, values) for name, values in self.grid.items()]
-        self._settings = [dict(zip(self.grid, values)) for values in product(*options)]
-        self._candidates = [as_model(with_settings(self.model, settings)) for settings in self._settings]
-        self._act_as(self._candidates[0])
+        as_model(self.model)
+        grid = {name: one_or_more(name, values) for name, values in self.grid.items()}
+        self._settings = list(ParameterGrid(grid))
+        built = [with_settings(self.model, settings) for settings in self._settings]
+        self._candidates = [configured_copy(as_model(model)) for model in built]
+        super()._configure()
         self.situated = any(candidate.situated for candidate in self._candidates)
-
-    def _act_as(self, model: Model) -> None:
-        self._answer_like(model)
-        self.after_viewing = model.after_viewing
 
     def _fit(self, train: Ratings) -> None:
         metric = self.metric or ("RMSE" if self.rates else "NDCG@10")
         scores = pd.Series(self._scores_within(train, metric), name=metric)
         loss = scores if metric.casefold() in map(str.casefold, (*ERRORS, "Fallbacks")) else -scores
         winner = int(loss.round(9).fillna(np.inf).argmin())
-        self.tried, self.chosen = pd.DataFrame(self._settings).join(scores), self._settings[winner]
+        self.tried = pd.DataFrame(self._settings, columns=list(self.grid)).join(scores)
+        self.chosen = {name: self._settings[winner][name] for name in self.grid}
         self._fitted = fitted_copy(self._candidates[winner], train, self._cut_from)
-        self._act_as(self._fitted)
+        self.sources, self.after_viewing = self._fitted.sources, self._fitted.after_viewing
 
     @property
     def best(self) -> Any:
         _ = self.train  # says so if the model has not been fitted
-        return self._fitted if isinstance(self.model, type(self._fitted)) else self._fitted.model  # type: ignore
+        adapted = isinstance(self._fitted, Plugin) and not isinstance(self.model, Plugin)
+        return self._fitted.model if adapted else self._fitted
 
     def explain(self, *request: Any, **situation: Any) -> pd.DataFrame:
         if not hasattr(self.best, "explain"):
@@ -77,38 +82,64 @@ class Tuned(Model):
             return np.full(len(self._settings), np.nan)  # a slice this small gets the first combination
         at_n = AT_N.fullmatch(metric)
         options: dict[str, Any] = {"lists": metric.upper() == "NDCG", "top_n": int(at_n[2]) if at_n else None}
-        models = {str(settings): model for settings, model in zip(self._settings, self._candidates)}
-        trial = evaluate(models, train, seed=self.seed, folds=self.folds, **options)
+        # Two settings can print alike, so the number keeps their candidates apart.
+        names = [f"Candidate {number}, {settings}," for number, settings in enumerate(self._settings, 1)]
+        candidates = dict(zip(names, self._candidates))
+        trial = evaluate(candidates, train, seed=self.seed, folds=self.folds, sample=self.sample, **options)
         values = trial.scores(metric, intervals=False).set_index("model")["value"]
-        return values.reindex([str(settings) for settings in self._settings]).to_numpy()
-
-    def _fold_in(self, rows: Ratings) -> None:
-        self._fitted = self._fitted._with_users(rows)
-
-    def _predict(self, test: Ratings, ks: np.ndarray, for_ranking: bool = False) -> Predictions:
-        return self._fitted._predict(test, np.array([self._fitted.k or 1]), for_ranking)
-
-    def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
-        return self._fitted._top(requests, n, np.array([self._fitted.k or 1]))
-
-    def _raters(self, entries: Ratings) -> np.ndarray:
-        return self._fitted._raters(entries)
+        return values.reindex(names).to_numpy()
 
 
 def with_settings(model: Any, settings: dict[str, Any]) -> Any:
-    """A copy with other settings. A setting that a built-in wrapper lacks goes to its base."""
-    as_model(model)
-    model, arguments = deepcopy(model), signature(type(model)).parameters
-    built_in = getattr(type(model).__init__, "__module__", "").startswith("cpbcf_utils.")
-    rebuildable = all(name in settings or hasattr(model, name) for name in arguments)
-    if not built_in and rebuildable and set(settings) <= set(arguments):  # its constructor may derive more from them
-        return type(model)(**{name: settings[name] if name in settings else getattr(model, name) for name in arguments})
-    own = [name for name in vars(model) if name[0] != "_" and (name in arguments or not built_in)]
-    if others := {name: value for name, value in settings.items() if name not in own}:
-        if not (built_in and hasattr(model, "base")):
-            choices = ", ".join(own) or "none"
-            raise InputError(f"{type(model).__name__} has no setting {next(iter(others))!r}. Its settings: {choices}.")
-        model.base = with_settings(model.base, others)
-    vars(model).update({name: value for name, value in settings.items() if name in own})
-    getattr(model, "__post_init__", lambda: None)()
-    return model
+    """A new model, built by its constructor, since that may derive other values from a setting.
+
+    As in scikit-learn, `base__k` is the setting `k` of the argument `base`.
+    """
+    if isinstance(model, Plugin):
+        return Plugin(with_settings(model.model, settings), model.name)
+    kind, arguments = type(model).__name__, _arguments(model, replaced=settings)
+    inner_settings: dict[str, dict[str, Any]] = {}
+    for setting, value in settings.items():
+        name, _, inner = setting.partition("__")
+        if name not in arguments and isinstance(model, Model) and "base" in arguments:
+            name, inner = "base", setting
+        if name not in arguments:
+            choices = ", ".join(arguments) or "none"
+            raise InputError(f"{kind}'s constructor has no setting {name!r}. Its settings: {choices}.")
+        if inner:
+            inner_settings.setdefault(name, {})[inner] = value
+        else:
+            arguments[name] = value
+    for name, inner_values in inner_settings.items():
+        arguments[name] = with_settings(arguments[name], inner_values)
+    arguments = {name: _unfitted(value) for name, value in arguments.items()}
+    rebuilt = type(model)(**arguments)
+    for name in arguments.keys() - settings.keys():
+        if repr(getattr(rebuilt, name)) != repr(arguments[name]):
+            raise _not_kept(kind, name)
+    if getattr(model, "after_viewing", False) and "after_viewing" not in arguments:
+        rebuilt.after_viewing = True
+    return rebuilt
+
+
+def _unfitted(value: Any) -> Any:
+    if isinstance(value, BaseEstimator):
+        _arguments(value, replaced={})  # clone would silently drop any **options
+    return clone(value, safe=False)
+
+
+def _arguments(model: Any, replaced: dict[str, Any]) -> dict[str, Any]:
+    """What the model's constructor was given. Only those to be `replaced` need not have been kept."""
+    kind, arguments = type(model).__name__, {}
+    for name, parameter in signature(type(model)).parameters.items():
+        if parameter.kind in (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL):
+            raise InputError(f"{kind} cannot be tuned: its constructor takes {parameter}. Name each argument.")
+        if name not in replaced and not hasattr(model, name):
+            raise _not_kept(kind, name)
+        arguments[name] = getattr(model, name, None)
+    return arguments
+
+
+def _not_kept(kind: str, name: str) -> InputError:
+    cause = f"{kind} cannot be tuned: its constructor does not keep the argument {name} as it was given."
+    return InputError(f"{cause} Write self.{name} = {name}.")

@@ -10,12 +10,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
 from ..data.labels import positions
 from ..data.ratings import Ratings, checked, extend_numbering
 from ..errors import InputError, one_or_more, whole_number, whole_numbers
 from ..kernels.neighbours import BILLION, best_items
 from .requests import for_items, known_users, read_requests
+
+
+class NotFitted(InputError, NotFittedError):
+    """Both our error and the one that scikit-learn expects."""
 
 
 class Predictions(NamedTuple):
@@ -36,21 +42,24 @@ class Lists(NamedTuple):
 
     item: np.ndarray
     billionths: np.ndarray  # of the score
+    all_tied: np.ndarray  # k × request: every item had the same score, so the tie-break made the list
 
     @classmethod
     def empty(cls, *shape: int) -> "Lists":
-        return cls(np.full(shape, -1, np.int32), np.zeros(shape))
+        return cls(np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape[:2], bool))
 
 
-class Model:
-    """A subclass supplies `_fit` and `_predict`, which see users, items and context as positions."""
+class Model(BaseEstimator):
+    """As in scikit-learn, the constructor only stores its arguments, and `fit` checks them and derives the rest.
+
+    A subclass supplies `_fit` and `_predict`, which see users, items and context as positions.
+    """
 
     sources = pd.CategoricalDtype(["model"])
     rates = True  # whether its predictions are worth scoring
     ranks = True  # and its lists
     situated = False  # whether its answer depends on the situation of the request
     after_viewing = False
-    k: int | None = None
     _predicts = True  # whether it predicts ratings at all
     _train: Ratings | None = None
     _cut_from: Ratings | None = None  # for a model fitted on a slice, all the training rows
@@ -58,21 +67,25 @@ class Model:
     def fit(self, train: Ratings) -> Self:
         if not len(checked(train)):
             raise InputError("There are no training rows to fit on.")
+        self._configure()
         self._train = train
         self._fit(train)
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._train is not None
+
     @property
     def train(self) -> Ratings:
         if self._train is None:
-            raise InputError(f"{type(self).__name__} has not been fitted. Call .fit(train) first.")
+            raise NotFitted(f"{type(self).__name__} has not been fitted. Call .fit(train) first.")
         return self._train
 
     def predict(self, test: Ratings, k: int | Iterable[int] | None = None) -> pd.DataFrame:
         """One row per test row, in order. With a list of k, the same for each k in turn, from one pass."""
-        if k is not None and self.k is None:
+        if k is not None and self._k is None:
             raise InputError(f"{type(self).__name__} has no neighbours to count. Leave out k=.")
-        ks = np.array(whole_numbers("k", (self.k or 1) if k is None else k))
+        ks = np.array(whole_numbers("k", (self._k or 1) if k is None else k))
         answers = self._predict(checked(test).aligned_with(self.train), np.sort(ks))
         layers = slice(None) if (np.diff(ks) > 0).all() else ks.argsort().argsort()
         prediction, neighbours, source = (part[layers].ravel() for part in answers)
@@ -89,8 +102,8 @@ class Model:
 
         model, train, as_table = honouring_predict(self), self.train, isinstance(users, pd.DataFrame)
         asked = users if as_table else self._one_each(one_or_more("users", users))
-        requests, ks = model._requests(asked, context), np.array([self.k or 1])
-        (items,), (billionths,) = model._top(requests, min(whole_number("n", n), len(train.item_ids)), ks)
+        requests, ks = model._requests(asked, context), np.array([self._k or 1])
+        (items,), (billionths,), _ = model._top(requests, min(whole_number("n", n), len(train.item_ids)), ks)
         request, rank = np.nonzero(items >= 0)
         entries = for_items(requests, request, items[request, rank])
         table: dict[str, Any] = {"request": request} if as_table else {}
@@ -120,9 +133,17 @@ class Model:
         model._fold_in(model._train.take(np.arange(len(self.train), len(model._train))))
         return model
 
-    def _answer_like(self, model: "Model") -> None:
-        """A model that is built on another gives the same kinds of answer."""
-        self.sources, self.rates, self.ranks, self._predicts = model.sources, model.rates, model.ranks, model._predicts
+    def _configure(self) -> None:
+        """Check the constructor's arguments, and derive from them what kinds of answer the model gives."""
+
+    @property
+    def _k(self) -> int | None:
+        """The number of neighbours unless another is asked for, or None for a model that has none."""
+        return None
+
+    @property
+    def _k_is_given(self) -> bool:
+        return False
 
     def _fit(self, train: Ratings) -> None:
         raise NotImplementedError
@@ -194,4 +215,6 @@ class Model:
             for layer, scores in enumerate(self._scores(requests.take(rows), ks)):
                 best = best_items(scores, order, self._whole.history, users[rows], n)
                 lists.item[layer, rows], lists.billionths[layer, rows] = best
+                if self.rates:
+                    lists.all_tied[layer, rows] = np.ptp(scores[:, order], axis=1) * BILLION < 1
         return lists

@@ -34,7 +34,8 @@ class Mean(Model):
         scores, order = self._item_scores(), self._by_popularity()
         order = order[np.argsort(-scores[order].round(9), kind="stable")]
         items, billionths = best_items(scores[None], order, self._whole.history, self._known(requests)[0], n)
-        return Lists(items[None], billionths[None])
+        all_tied = self.rates and np.ptp(scores[order]) == 0
+        return Lists(items[None], billionths[None], np.full((1, len(items)), all_tied))
 
 
 class Popularity(Mean):

@@ -34,7 +34,7 @@ class Group(NamedTuple):
         return Group(np.insert(self.keys.astype(np.int64), places, keys), np.insert(self.effects, places, effects))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ContextModel(Model):
     """A Bayesian linear mixed model:
 
@@ -55,7 +55,7 @@ class ContextModel(Model):
 
     sources = pd.CategoricalDtype(["model", "new user", "new item", "new user and item"])
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         true_or_false(after_viewing=self.after_viewing, context=self.context, features=self.features)
         checked_seed(self.seed)
         if self.sweeps is not None:

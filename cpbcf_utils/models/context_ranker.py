@@ -27,7 +27,7 @@ class Quiz(NamedTuple):
     weight: np.ndarray  # of each question
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ContextRanker(Ranker):
     """score = Σ weight × signal, over the signals of `signals.py`.
 
@@ -40,7 +40,7 @@ class ContextRanker(Ranker):
     features: bool = True
     seed: int = 0
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         true_or_false(context=self.context, features=self.features)
         checked_seed(self.seed)
         self.situated = self.context

@@ -8,7 +8,7 @@
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,26 +18,19 @@ from ..data.ratings import Ratings
 from ..errors import InputError
 from ..selectors.picks import from_table
 from ..selectors.variance import lowest_variance, select_context
-from .ibcf import DEFAULT_K, IBCF
+from .ibcf import IBCF, NeighbourOptions
 from .slices import Conditions, SliceModel
 
 Selector = Callable[[Ratings], pd.DataFrame]
 
 
-@dataclass(eq=False)
-class PreFilter(SliceModel):
-    """`base`, fitted on each user's slice. Users with the same pick share one fit.
+class UserFilter(SliceModel):
+    """A base model, fitted on each user's slice. Users with the same pick share one fit."""
 
-    A selector takes the training ratings and returns a table with the columns user, attribute and, optionally,
-    value (by default the user's commonest). A user whom it leaves out gets all the ratings.
-    """
+    selector: Selector
 
-    selector: Selector = select_context
-    _: KW_ONLY
-    fallback: str = "slice"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         self.situated, self.after_viewing = self._base.situated, self._base.after_viewing
         if not callable(self.selector):
             raise InputError(f"selector must be a function of the training ratings, not {self.selector!r}.")
@@ -77,19 +70,34 @@ class PreFilter(SliceModel):
         return self._slices, self._slice_of.take(requests.user, mode="clip")
 
 
-class CPBCF(PreFilter):
+@dataclass(eq=False, repr=False)
+class PreFilter(UserFilter):
+    """The paper's filter in front of any `base` model.
+
+    A selector takes the training ratings and returns a table with the columns user, attribute and, optionally,
+    value (by default the user's commonest). A user whom it leaves out gets all the ratings.
+    """
+
+    base: Any = field(default_factory=IBCF)
+    selector: Selector = select_context
+    _: KW_ONLY
+    fallback: str = "slice"
+
+
+@dataclass(eq=False, repr=False)
+class CPBCF(NeighbourOptions, UserFilter):
     """`PreFilter` over `IBCF`, whose options it takes.
 
     An item outside the slice gets the slice's mean, or with `fallback="IBCF"` the unfiltered prediction.
     """
 
-    fallbacks = ("slice mean", "IBCF")
+    selector: Selector = select_context
+    _: KW_ONLY
+    fallback: str = "slice mean"
 
-    def __init__(
-        self, k: int = DEFAULT_K, selector: Selector = select_context, *, fallback: str = "slice mean", **options: Any
-    ) -> None:
-        super().__init__(IBCF.with_options(k, options), selector, fallback=fallback)
+    fallbacks = ("slice mean", "IBCF")
+    sources = pd.CategoricalDtype(["neighbours", "item mean", "slice mean"])
 
     def similar(self, item: Any) -> pd.DataFrame:
         """An item's candidate neighbours on all training rows, nearest first."""
-        return self._model(()).similar(item)  # type: ignore[attr-defined]
+        return self._model(()).similar(item)

@@ -8,15 +8,16 @@ from scipy.linalg import lapack
 
 from ..data.ratings import Ratings
 from ..errors import number, true_or_false, whole_number
-from .ranker import Ranker, item_features
+from .ranker import Ranker, item_features, scale_rows
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class EASE(Ranker):
     """With the choices X, P = (XᵀX + penalty I)⁻¹, and item j adds -P[j, i] / P[i, i] to the score of item i.
 
     With `features` above zero, each level of an item feature, such as one director, is one more row of X and
-    weighs that much. P is dense, so only the `max_items` most chosen items are in it; the rest score zero.
+    weighs that much. P is dense, so only the `max_items` most chosen items are in it. Between any
+    other pair, j adds the share of its choosers who also chose i, averaged over the user's items.
     """
 
     penalty: float = 50
@@ -25,7 +26,7 @@ class EASE(Ranker):
     liked_only: bool = False
     max_items: int = 10_000
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         number("penalty", self.penalty, least=1e-6)
         number("features", int(self.features) if isinstance(self.features, bool) else self.features, least=0)
         whole_number("max_items", self.max_items)
@@ -34,9 +35,25 @@ class EASE(Ranker):
     def _fit(self, train: Ratings) -> None:
         features = item_features(train).sign() * self.features**0.5 if self.features else None
         self._regression = ItemRegression(self.choices(), features, self.penalty, self.max_items)
+        self._choices_at_fit = self.choices()
+        self._rare = np.setdiff1d(self._choices_at_fit.indices, self._regression.items)
 
     def scores(self, requests: Ratings) -> np.ndarray:
-        return self._regression(self.histories(requests))
+        histories = self.histories(requests)
+        scores = self._regression(histories)
+        if len(self._rare):
+            self._add_rare_items(scores, histories)
+        return scores
+
+    def _add_rare_items(self, scores: np.ndarray, histories: sparse.csr_array) -> None:
+        """Like the regression's scores, these estimate the chance that an item is chosen."""
+        choices, common = self._choices_at_fit, self._regression.items
+        averaged = scale_rows(histories, 1 / np.maximum(histories.sum(axis=1), 1))
+        weights = averaged @ sparse.diags_array(1 / (choices.sum(axis=0) + self.penalty))
+        from_rare = weights[:, self._rare] @ choices[:, self._rare].T @ choices
+        scores += from_rare.toarray()
+        to_rare = weights[:, common] @ choices[:, common].T @ choices[:, self._rare]
+        scores[:, self._rare] += to_rare.toarray()
 
 
 class ItemRegression:

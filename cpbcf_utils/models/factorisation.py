@@ -12,7 +12,7 @@ from ..kernels.sgd import descend
 from .base import Model, Predictions
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class BiasedMF(Model):
     """rating = mean + b(user) + b(item) + p(user) · q(item)
 
@@ -27,7 +27,7 @@ class BiasedMF(Model):
     learning_rate: float = 0.01
     seed: int = 0
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         whole_number("factors", self.factors, least=0, most=1000)
         whole_number("epochs", self.epochs)
         number("penalty", self.penalty, least=0)
@@ -74,7 +74,7 @@ class BiasedMF(Model):
         return Predictions.of(prediction if for_ranking else prediction.clip(*self._whole.scale))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CAMF(BiasedMF):
     """Context-aware matrix factorisation: `BiasedMF`, plus a bias for the value of each attribute.
 
@@ -86,8 +86,8 @@ class CAMF(BiasedMF):
 
     situated = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         true_or_false(per_item=self.per_item)
 
     def _fit(self, train: Ratings) -> None:

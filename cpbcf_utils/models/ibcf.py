@@ -20,17 +20,14 @@ MEANS = {"all raters": neighbours.ALL_RATERS, "co-raters": neighbours.CO_RATERS,
 DAMPING = {"prediction": 0.0, "shrunk": 10.0}  # imagined ratings at the mean, added to each item's own
 
 
-@dataclass(eq=False)
-class IBCF(Model):
-    """With the deviation d(u, i) = r(u, i) - mean(i):
+@dataclass(eq=False, repr=False)
+class NeighbourOptions(Model):
+    """The options of Equations 2 and 3. The keywords are other readings of the paper (docs/open-questions.md).
 
-        sim(i, j) = Σ d(u, i) d(u, j) / √(Σ d(u, i)² Σ d(u, j)²)            Equation 2, over the co-raters u
-        prediction(u, i) = mean(i) + Σ sim(i, j) d(u, j) / Σ |sim(i, j)|    Equation 3, over the k nearest j
-
-    The keyword options are other readings of the paper; docs/open-questions.md describes them.
+    Without a `k`, the model uses 10 neighbours, or as many as an evaluation asks for.
     """
 
-    k: int = DEFAULT_K
+    k: int | None = None
     _: KW_ONLY
     means: str = "all raters"
     negative: bool = False
@@ -39,22 +36,35 @@ class IBCF(Model):
     neighbours_from: str = "rated"
     ranking: str = "prediction"
 
+    @property
+    def _k(self) -> int:
+        return DEFAULT_K if self.k is None else self.k
+
+    @property
+    def _k_is_given(self) -> bool:
+        return self.k is not None
+
+    def _new_base(self) -> "IBCF":
+        return IBCF(**{option.name: getattr(self, option.name) for option in fields(IBCF)})
+
+
+class IBCF(NeighbourOptions):
+    """With the deviation d(u, i) = r(u, i) - mean(i):
+
+    sim(i, j) = Σ d(u, i) d(u, j) / √(Σ d(u, i)² Σ d(u, j)²)            Equation 2, over the co-raters u
+    prediction(u, i) = mean(i) + Σ sim(i, j) d(u, j) / Σ |sim(i, j)|    Equation 3, over the k nearest j
+    """
+
     sources = pd.CategoricalDtype(["neighbours", "item mean", "overall mean"])
     _weights = np.empty(0, np.float32)  # of the training rows, where `RequestFilter` gives them any
 
-    def __post_init__(self) -> None:
-        whole_number("k", self.k)
+    def _configure(self) -> None:
+        whole_number("k", self._k)
         whole_number("min_co_raters", self.min_co_raters)
         true_or_false(negative=self.negative, centred=self.centred)
         one_of("means", self.means, MEANS)
         one_of("neighbours_from", self.neighbours_from, ["rated", "all"])
         one_of("ranking", self.ranking, DAMPING)
-
-    @classmethod
-    def with_options(cls, k: int, options: dict[str, Any]) -> "IBCF":
-        for name in options:
-            one_of("An option of IBCF", name, [field.name for field in fields(cls)])
-        return cls(k, **options)
 
     def similar(self, item: Any) -> pd.DataFrame:
         """Equation 2: an item's candidate neighbours, nearest first."""
@@ -75,7 +85,7 @@ class IBCF(Model):
             terms = [{"term": "slice mean" if in_slice else "overall mean", "contribution": self._matrix.overall}]
         else:
             # Equation 3: the k nearest of the items that the user has rated, each weighted by its similarity.
-            nearest = self._similar(item).join(self._deviations(user), how="inner").head(self.k)
+            nearest = self._similar(item).join(self._deviations(user), how="inner").head(self._k)
             weights = nearest["similarity"] / nearest["similarity"].abs().sum()
             values = nearest["deviation"] if self.centred else nearest["deviation"] + mean[nearest.index]
             terms = nearest.assign(term="neighbour", contribution=weights * values).to_dict("records")  # type: ignore
@@ -93,7 +103,7 @@ class IBCF(Model):
         return pd.Series(deviation[own], item[own], name="deviation")
 
     def _similar(self, item: int) -> pd.DataFrame:
-        items, similarity, co_raters = neighbours.similar(self._matrix, self._options(self.k), int(item))
+        items, similarity, co_raters = neighbours.similar(self._matrix, self._options(self._k), int(item))
         table = {"item": self.train.item_ids[items], "similarity": similarity, "co_raters": co_raters}
         return pd.DataFrame(table, items)
 
@@ -123,4 +133,5 @@ class IBCF(Model):
         return Predictions(*self._for_each_k(threads.predict, ks, for_ranking, *self._known(test)))
 
     def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
-        return Lists(*self._for_each_k(threads.top, ks, True, self._whole.history, self._known(requests)[0], n))
+        items, billionths = self._for_each_k(threads.top, ks, True, self._whole.history, self._known(requests)[0], n)
+        return Lists(items, billionths, np.zeros(items.shape[:2], bool))

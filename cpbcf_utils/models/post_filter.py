@@ -1,6 +1,7 @@
 """Post-filtering: correct a model's output for the situation afterwards."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,24 +10,26 @@ from ..data.order import sorted_rows
 from ..data.ratings import Ratings
 from .base import Predictions
 from .baselines import Bias, shrunk_means
+from .ibcf import IBCF
 from .plugin import fitted_copy
 from .wrapper import Wrapper
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class PostFilter(Wrapper):
     """Predict without context, then add what each part of the situation does to ratings, and to this item's.
 
     The adjustments are shrunk means of what a bias model leaves unexplained in the training rows.
     """
 
+    base: Any = field(default_factory=IBCF)
     _: KW_ONLY
     after_viewing: bool = False
 
     situated = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         self._require_predictions()
 
     def _fit(self, train: Ratings) -> None:
@@ -43,9 +46,6 @@ class PostFilter(Wrapper):
                 offsets, _ = shrunk_means(cells, residual[known], size)
                 residual[known] -= offsets[cells]
                 self._adjustments.append((attribute, per_item, offsets))
-
-    def _fold_in(self, rows: Ratings) -> None:
-        self._fitted = self._fitted._with_users(rows)
 
     def _cells(self, rows: Ratings, attribute: int, per_item: bool) -> np.ndarray:
         """Each row's value, or its (item, value). A missing value gets the last cell, which stays zero."""

@@ -1,7 +1,7 @@
 """The classic pre-filter, which looks at the situation of the request instead of the user's past."""
 
 from copy import copy
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,12 @@ from ..errors import number, whole_number
 from ..selectors import explained_variance
 from .base import Model
 from .cpbcf import CPBCF
-from .ibcf import DEFAULT_K, IBCF
+from .ibcf import NeighbourOptions
 from .slices import Conditions, SliceModel
 
 
-class RequestFilter(SliceModel):
+@dataclass(eq=False, repr=False)
+class RequestFilter(NeighbourOptions, SliceModel):
     """IBCF on the ratings made in the request's own situation.
 
     A training row weighs `others` to the power of the attributes on which it differs, so 0 is the exact
@@ -24,23 +25,16 @@ class RequestFilter(SliceModel):
     shares is answered from all of them.
     """
 
+    _: KW_ONLY
+    others: float = 0.0
+    attributes: int | None = None
+    after_viewing: bool = False
+    fallback: str = "slice mean"
+
     fallbacks, similar, situated = CPBCF.fallbacks, CPBCF.similar, True
 
-    def __init__(
-        self,
-        k: int = DEFAULT_K,
-        *,
-        others: float = 0.0,
-        attributes: int | None = None,
-        after_viewing: bool = False,
-        fallback: str = "slice mean",
-        **options: Any,
-    ) -> None:
-        self.others, self.attributes, self.after_viewing, self.fallback = others, attributes, after_viewing, fallback
-        super().__init__(IBCF.with_options(k, options))
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         number("others", self.others, 0, 1)
         whole_number("attributes", 1 if self.attributes is None else self.attributes)
 
@@ -51,7 +45,7 @@ class RequestFilter(SliceModel):
 
     def _fold_in(self, rows: Ratings) -> None:
         if self.others:
-            super()._fold_in(rows)
+            Model._fold_in(self, rows)
 
     def _slices_for(self, requests: Ratings) -> tuple[list[Conditions], np.ndarray]:
         used = requests.with_context([requests.context[position] for position in self._used])
@@ -64,6 +58,6 @@ class RequestFilter(SliceModel):
             return super()._fit_slice(conditions)
         differing = sum((self.train.codes[attribute] != value).astype(np.uint16) for attribute, value in conditions)
         weights = (np.float32(self.others) ** np.arange(len(conditions) + 1, dtype=np.float32))[differing]
-        model = copy(self.base)
+        model = copy(self._base)
         model._cut_from, model._weights = self._whole, weights.clip(min=np.finfo(np.float32).tiny)
         return model.fit(self.train)

@@ -10,7 +10,7 @@ from ..errors import number, true_or_false
 from .ranker import Ranker, scale_rows
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RP3beta(Ranker):
     """score(i) = Σ (1 / raters of j)^alpha (1 / items of v)^alpha / (raters of i)^beta
 
@@ -23,7 +23,7 @@ class RP3beta(Ranker):
     _: KW_ONLY
     liked_only: bool = False
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         number("alpha", self.alpha, 0, 5)
         number("beta", self.beta, 0, 5)
         true_or_false(liked_only=self.liked_only)

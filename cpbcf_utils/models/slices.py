@@ -27,8 +27,8 @@ class SliceModel(Wrapper):
     fallback: str
     _before_fold_in: "SliceModel | None" = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         self._borrows = one_of("fallback", self.fallback, self.fallbacks) == self.fallbacks[1]
         sources = [name.replace("overall", "slice") for name in self.sources.categories]
         self.sources = pd.CategoricalDtype(list(dict.fromkeys(sources + [self.fallback] * self._borrows)))
@@ -36,7 +36,7 @@ class SliceModel(Wrapper):
     def explain(self, user: Any, item: Any, context: dict[str, Any] | None = None) -> pd.DataFrame:
         """The base's own explanation, on the slice that answers this user."""
         if not hasattr(self._base, "_explain"):
-            raise InputError(f"{type(self.base).__name__} has no explanation to give.")
+            raise InputError(f"{type(self._new_base()).__name__} has no explanation to give.")
         request = self._one_request(user, item, context)
         ((conditions, _),) = self._by_slice(request)
         model: Any = self._model(conditions)
@@ -122,7 +122,8 @@ class SliceModel(Wrapper):
     def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
         lists = Lists.empty(len(ks), len(requests), n)
         for conditions, rows in self._by_slice(requests):
-            lists.item[:, rows], lists.billionths[:, rows] = self._model(conditions)._top(requests.take(rows), n, ks)
+            for whole, part in zip(lists, self._model(conditions)._top(requests.take(rows), n, ks)):
+                whole[:, rows] = part
         return lists
 
     def _raters(self, entries: Ratings) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 
 def variance(values: pd.Series) -> float:
-    """Equation 1, over the known codes. Words count by their place among the column's categories."""
+    """Equation 1, over the known codes. Words count in alphabetical order; `ratings.coded_frame` has a codebook's."""
     if not pd.api.types.is_numeric_dtype(values):
         values = values.astype("category").cat.codes.where(values.notna())
     return round(values.astype(float).var(ddof=0), 9)

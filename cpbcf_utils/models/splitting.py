@@ -1,7 +1,7 @@
 """Item and user splitting, which use context without throwing any rating away."""
 
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from ..data.checks import require_context
 from ..data.counts import highest, tally
 from ..data.ratings import Ratings
 from ..errors import number, one_of, true_or_false, whole_number
-from .base import Predictions
+from .base import Model, Predictions
+from .ibcf import IBCF
 from .plugin import fitted_copy
 from .wrapper import Wrapper
 
@@ -24,7 +25,7 @@ class Halves(NamedTuple):
     ids: pd.Index
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Splitting(Wrapper):
     """An item whose ratings differ under some condition becomes two: the item under it, and otherwise.
 
@@ -33,6 +34,7 @@ class Splitting(Wrapper):
     base, which makes IBCF a user-based model. After fitting, `splits` lists what was split.
     """
 
+    base: Any = field(default_factory=IBCF)
     _: KW_ONLY
     split: str = "items"
     alpha: float = 0.05
@@ -41,9 +43,10 @@ class Splitting(Wrapper):
     after_viewing: bool = False
 
     situated = True
+    _fold_in = Model._fold_in  # a new user has no halves
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _configure(self) -> None:
+        super()._configure()
         self._require_predictions()
         one_of("split", self.split, ["items", "users", "both"])
         number("alpha", self.alpha, 0, 1)

@@ -10,7 +10,7 @@ from ..errors import true_or_false, whole_number
 from .ranker import Ranker
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class UserKNN(Ranker):
     """score(i) = Σ cosine(user, v), over those v of the nearest `neighbours` who chose i.
 
@@ -21,7 +21,7 @@ class UserKNN(Ranker):
     _: KW_ONLY
     liked_only: bool = False
 
-    def __post_init__(self) -> None:
+    def _configure(self) -> None:
         whole_number("neighbours", self.neighbours)
         true_or_false(liked_only=self.liked_only)
 

@@ -68,7 +68,9 @@ def interval(row: Any, sign: str = "+", digits: int = 3) -> str:
         return f"{number:{sign}.{places}f}"
 
     value, low, high = (written(float(row[name])) for name in ("value", "low", "high"))
-    return "undefined" if pd.isna(row["value"]) else value if pd.isna(row["low"]) else f"{value} ({low} to {high})"
+    if pd.isna(row["value"]):
+        return "undefined"
+    return f"{value} (too few users for an interval)" if pd.isna(row["low"]) else f"{value} ({low} to {high})"
 
 
 def direction(row: Any) -> str:

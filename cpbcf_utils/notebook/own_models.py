@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..models.plugin import as_model, keeping_its_k
+from ..models.plugin import as_model
+from ..models.wrapper import keeping_its_k
 
 
 def load_models(file: str | Path) -> dict[str, Any]:
@@ -23,4 +24,4 @@ def load_models(file: str | Path) -> dict[str, Any]:
     models = getattr(module, "MODELS", None)
     if not isinstance(models, dict) or not models or not all(isinstance(name, str) for name in models):
         raise InputError(f'{file} must define a dictionary of named models, such as MODELS = {{"Mine": Mine()}}.')
-    return {name: keeping_its_k(as_model(model, name), name) for name, model in models.items()}
+    return {name: keeping_its_k(as_model(model, name)) for name, model in models.items()}

@@ -14,7 +14,7 @@ from ..data.splits import BY_DATE, unseen_rows
 from ..errors import InputError, checked_seed, whole_numbers
 from ..evaluation.run import evaluate
 from ..evaluation.trial import Trial
-from ..models.plugin import as_model
+from ..models.plugin import as_model, configured_copy
 from ..reading.inputs import describe, open_data
 from ..reading.locations import choose_data
 from ..selectors import select_context
@@ -98,7 +98,7 @@ class Study:
     ) -> Trial:
         """The study's held-out protocol: the test file if there is one, else folds by pairs, repeated on small data."""
         ratings = self.ratings if ratings is None else ratings
-        has_k = any(as_model(model, name).k for name, model in models.items())
+        has_k = any(configured_copy(as_model(model, name))._k for name, model in models.items())
         options = {"k": self.k if has_k else None, "seed": self.seed, "test": self.test} | options
         options = {name: self.choices[name] for name in ("split", "folds") if name in self.choices} | options
         one_split = options["test"] or options.get("split") in BY_DATE
