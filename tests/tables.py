@@ -17,5 +17,7 @@ def rows_of(ratings):
 
 
 def with_columns(rows=40, **columns):
-    table = pd.DataFrame({"user": np.arange(rows) % 5, "item": np.arange(rows) % 7, "rating": np.arange(rows) % 4 + 2})
+    """The ratings repeat every eleven rows, so that no shorter cycle follows them."""
+    steps = np.arange(rows)
+    table = pd.DataFrame({"user": steps % 5, "item": steps % 7, "rating": steps % 11 % 4 + 2})
     return table.assign(**columns)

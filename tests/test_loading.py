@@ -262,6 +262,19 @@ def test_rows_that_omit_their_last_empty_cells_are_ordinary(tmp_path):
     assert rows_of(load(tmp_path, text)) == rows_of(load_ratings(table))
 
 
+def test_short_rows_may_hold_a_rare_label_or_the_next_columns_labels(tmp_path):
+    table = with_columns(place=["home", "out"] * 20, alone=["yes", "no"] * 20, note="")
+    table.insert(5, "tired", ["yes", "yes", "no", "no"] * 10)
+    table.loc[7, "place"] = "train"
+    text = "\n".join(line.rstrip(",") for line in table.to_csv(index=False).splitlines())
+    assert rows_of(load(tmp_path, text)) == rows_of(load_ratings(table))
+
+
+def test_a_workbooks_error_is_missing_context(tmp_path):
+    with_columns(3, heat=[1.5, "#DIV/0!", 2.5]).to_excel(tmp_path / "a.xlsx")
+    assert [row[3] for row in rows_of(load_ratings(tmp_path / "a.xlsx"))] == [1.5, None, 2.5]
+
+
 def test_far_ratings_that_are_no_stray_codes():
     for rating, options in ([8, 9, 10] * 13 + [1], {}), ([1, 2, 3] * 13 + [40], {"relevant": 2}):
         assert load_ratings(with_columns(rating=rating), **options).rating.tolist() == rating

@@ -97,7 +97,9 @@ def cell_error(cells: pd.Series, wrong: np.ndarray, cause: str, remedy: str) -> 
     first, others = int(np.argmax(wrong)), int(np.sum(wrong)) - 1
     text = "" if pd.isna(cells.iloc[first]) is True else as_text(cells.iloc[first])[:40]
     more = f" ({others:,} more like it)" if others else ""
-    shown = repr(text) if text else "an empty cell"
+    shown = repr(text) if text else "a cell with no value"
+    if not text:  # python-calamine gives the same for a blank cell and for an error
+        remedy += " In a workbook, the cell may show an error such as #DIV/0!."
     return InputError(f"row {cells.index[first]}, column {cells.name!r}: {shown} {cause}{more}. {remedy}")
 
 

@@ -101,14 +101,14 @@ def _read_workbook(file: Any, known: RoleNames, sheet: Any, training_sheet: Any)
     names = [name for name in workbook.sheet_names if sheet is not None and label_key(name) == label_key(sheet)]
     if sheet not in (None, "all") and not names:
         raise InputError(f"there is no `sheet` {sheet!r}. Choose from {', '.join(workbook.sheet_names)}, or all.")
-    tables, merit = {}, {}
+    tables, roles = {}, {}
     for name in names or [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]:
         rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
         header = find_header([list(map(as_text, row)) for row in rows[:HEADER_WITHIN]], known)
         if header.names and len(rows) > header.rows_above_data:
             tables[name] = under_header(pd.DataFrame(rows, dtype=object), header)
-            merit[name] = header.roles, len(header.names) >= 3
-    fitting = [name for name in tables if merit[name] == max(merit.values())]
+            roles[name] = header.roles
+    fitting = [name for name in tables if roles[name] == max(roles.values())]
     if not fitting:
         raise InputError(EMPTY)
     if len(fitting) == 1 or (sheet is None and training_sheet in fitting):

@@ -25,7 +25,7 @@ USUAL_NAMES = {
     | {"bookrating", "userrating", "starrating", "overallrating"},
 }
 # These often stand beside an id, so they count only where nothing else does.
-SECOND_CHOICES = {"user": {"username"}, "item": {"title", "itemname", "movietitle"}, "rating": {"grade", "value"}}
+SECOND_CHOICES = {"user": {"username"}, "item": {"title", "itemname", "movietitle"}}
 RoleNames = dict[str, set[str]]
 
 
@@ -37,41 +37,39 @@ class Header(NamedTuple):
 
 def role_names(*named: dict[str, Any]) -> RoleNames:
     """The headers that the user, item and rating column could each have. A position is not a header."""
-    return {
-        role: usual | SECOND_CHOICES[role] | {name_key(each[role]) for each in named if _is_name(each.get(role))}
-        for role, usual in USUAL_NAMES.items()
-    }
-
-
-def _is_name(name: Any) -> bool:
-    return name is not None and not as_text(name).isdecimal()
+    known = {role: usual.union(SECOND_CHOICES.get(role, ())) for role, usual in USUAL_NAMES.items()}
+    for role, name in (pair for each in named for pair in each.items()):
+        if name is not None and not as_text(name).isdecimal():
+            known[role].add(name_key(name))
+    return known
 
 
 def find_header(top: list[list[str]], known: RoleNames) -> Header:
-    """The row that names all three roles, else the best row above the data. Without one, columns are numbered."""
-    best, most_filled, first_data = Header(0, 0, []), 0, None
-    for number, row in enumerate(top):
-        filled = [cell.strip() for cell in row if cell.strip()]
-        keys = set(map(name_key, filled))
-        roles = sum(bool(names & keys) for names in known.values())
-        numbered_by_pandas = filled == list(map(str, range(len(filled))))
-        is_data = len(filled) >= 3 and not numbered_by_pandas and any(as_number(cell) is not None for cell in filled)
-        if roles == 3 and (first_data is None or not is_data):
-            return Header(roles, number + 1, row)
-        if first_data is None and is_data:
-            first_data = number
-        elif first_data is None and (len(filled) >= 3, roles, len(filled)) > (
-            most_filled >= 3,
-            best.roles,
-            most_filled,
-        ):
-            best, most_filled = Header(roles, number + 1, row), len(filled)
-    if first_data is None or most_filled >= 3:
-        return best
-    row, width = top[first_data], len(comoda.COLUMNS)
-    if len(row) >= width and not "".join(row[width:]).strip() and None not in map(as_number, map(str.strip, row[:3])):
-        return Header(3, first_data, list(comoda.COLUMNS))
-    return Header(0, first_data, [f"column {number + 1}" for number in range(max(map(len, top[first_data:])))])
+    """The row that names all three roles, else the table's first row, unless that holds numbers."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in top]
+    if not any(filled):
+        return Header(0, 0, [])
+    first = max(range(len(top)), key=lambda number: min(len(filled[number]), 3))  # below any title
+    for number, cells in enumerate(filled):
+        if _roles_among(cells, known) == 3 and (number <= first or _is_header(cells)):
+            return Header(3, number + 1, top[number])
+    row, width = top[first], len(comoda.COLUMNS)
+    if _is_header(filled[first]):
+        return Header(_roles_among(filled[first], known), first + 1, row)
+    as_wide = len(row) >= width and not "".join(row[width:]).strip()
+    if as_wide and None not in map(as_number, filled[first][:3]):
+        return Header(3, first, list(comoda.COLUMNS))
+    return Header(0, first, [f"column {number + 1}" for number in range(max(map(len, top)))])
+
+
+def _is_header(cells: list[str]) -> bool:
+    numbered_by_pandas = cells == list(map(str, range(len(cells))))
+    return numbered_by_pandas or all(as_number(cell) is None for cell in cells)
+
+
+def _roles_among(cells: list[str], known: RoleNames) -> int:
+    keys = set(map(name_key, cells))
+    return sum(bool(names & keys) for names in known.values())
 
 
 def under_header(cells: pd.DataFrame, header: Header) -> pd.DataFrame:
@@ -103,7 +101,7 @@ def main_columns(headers: list[str], named: dict[str, Any]) -> dict[str, str]:
     for role in USUAL_NAMES:
         free = [header for header in headers if header not in given.values()]
         usual = [header for header in free if name_key(header) in USUAL_NAMES[role]]
-        matches = usual or [header for header in free if name_key(header) in SECOND_CHOICES[role]]
+        matches = usual or [name for name in free if name_key(name) in SECOND_CHOICES.get(role, ())]
         if role in given:
             matches = [header for header in headers if header == given[role]]
         remedy = f"Give its name, or its position from 1, as `{role}_column`."

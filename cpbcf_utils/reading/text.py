@@ -5,14 +5,14 @@ import io
 import json
 import re
 from collections import deque
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_low
 from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from ..data.labels import as_number, name_key
+from ..data.labels import as_number
 from ..errors import InputError
 from .columns import cell_error, is_blank, read_column
 from .headers import HEADER_WITHIN, RoleNames, find_header, too_many_cells, under_header
@@ -42,8 +42,8 @@ def read_text(file: IO[str], size: int, known: RoleNames, max_columns: int) -> p
         return pd.DataFrame(columns=range(width))  # enough for the caller to refuse it
     table = under_header(_read_cells(file, separator, width, size), headers[separator])
     _refuse_swallowed_rows(table, separator)
-    _refuse_shifted_rows(table, file, separator, known)
-    _refuse_cut_label(table.iloc[:, -1], file)
+    _refuse_shifted_rows(table, file, separator)
+    _refuse_cut_label(table, file)
     return table
 
 
@@ -88,34 +88,33 @@ def _refuse_swallowed_rows(table: pd.DataFrame, separator: str) -> None:
                     raise cell_error(cells, (cells == text).to_numpy(), cause, "Remove the stray quotation marks.")
 
 
-def _refuse_shifted_rows(table: pd.DataFrame, file: IO[str], separator: str, known: RoleNames) -> None:
-    """A short row may just omit empty cells at its end. A label that no other row has shows a lost or cut cell."""
-    ends_blank, short = is_blank(table.iloc[:, -1]), None
-    ids = {"column1", "column2"}.union(*known.values())  # where a new value is no surprise
-    for position in range(table.shape[1] - 1) if ends_blank.any() else []:
-        cells = table.iloc[:, position]
-        if len(cells.cat.categories) > 100 or name_key(cells.name) in ids:
+def _refuse_shifted_rows(table: pd.DataFrame, file: IO[str], separator: str) -> None:
+    """A short row may just omit empty cells at its end. A word of the next column shows a loss."""
+    ends_blank = is_blank(table.iloc[:, -1])
+    for (_, cells), (_, following) in pairwise(table.items()) if ends_blank.any() else []:
+        if len(cells.cat.categories) > 100 or (labels := read_column("", cells)).numeric:
             continue
-        labels = read_column("", cells)
-        rows = np.bincount(labels.codes + 1)
-        suspect = ends_blank & (labels.codes >= 0) & (rows[labels.codes + 1] == 1)
-        if not labels.numeric:  # several rows may have lost the same cell
-            only_there = ~np.isin(labels.codes, labels.codes[~ends_blank]) & (labels.codes >= 0)
-            suspect |= only_there & cells.isin(table.iloc[:, position + 1].unique()).to_numpy()
-        if suspect.any() and rows[rows > 1].sum() >= max(3, len(cells) / 2):  # else a new label is no surprise
-            if short is None:  # pandas pads short rows, so only a second look can tell them
-                file.seek(0)
-                lengths = np.fromiter(map(len, csv.reader(file, delimiter=separator, skipinitialspace=True)), int)
-                short = lengths[table.index - 1] < table.shape[1]
-            if (suspect & short).any():
-                cause = "stands in a row with too few cells, and no full row has it in this column"
-                raise cell_error(cells, suspect & short, cause, "Give the row all its cells, even the empty ones.")
+        here, beside = cells.value_counts(), following.value_counts()
+        misplaced = {label for label, rows in beside.items() if 5 * here.get(label, rows) <= rows}
+        misplaced -= set(cells[~ends_blank].unique())
+        suspect = cells.isin(misplaced).to_numpy() & (labels.codes >= 0)
+        if suspect.any():
+            file.seek(0)  # pandas pads short rows, so only a second look can tell them
+            rows = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            lengths = np.fromiter(map(len, rows), int)
+            if (wrong := suspect & (lengths[table.index - 1] < table.shape[1])).any():
+                cause = "stands in a row with too few cells, and belongs to the next column"
+                raise cell_error(cells, wrong, cause, "Give the row all its cells.")
 
 
-def _refuse_cut_label(cells: pd.Series, file: IO[str]) -> None:
-    """A file that breaks off in its very last cell has no short row, only a new label and no final line break."""
-    label = str(cells.iloc[-1]) if len(cells) and len(cells.cat.categories) <= 100 else ""
-    if label and as_number(label) is None and (last := (cells == label).to_numpy()).sum() == 1:
+def _refuse_cut_label(table: pd.DataFrame, file: IO[str]) -> None:
+    """A file that breaks off ends in the beginning of a label, and in no line break."""
+    filled = [cells for _, cells in table.items() if len(cells) and cells.iloc[-1]]
+    if not filled or len((cells := filled[-1]).cat.categories) > 100:
+        return
+    label = str(cells.iloc[-1])
+    if as_number(label) is None and (last := (cells == label).to_numpy()).sum() == 1:
         file.seek(0)
         if cells.str.startswith(label).sum() > 2 and not deque(file, 1)[0].endswith(("\n", "\r")):
-            raise cell_error(cells, last, "looks cut off", "Complete it, or if it is whole, add a line break after it.")
+            remedy = "Complete it, or if it is whole, add a line break after it."
+            raise cell_error(cells, last, "looks cut off", remedy)
