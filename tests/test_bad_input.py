@@ -37,7 +37,7 @@ CASES = {
     "no header": (GOOD.to_csv(index=False, header=False), "header"),
     "one name twice": (GOOD.assign(MOOD=1).to_csv(index=False), "two columns are named 'MOOD'"),
     "word as rating": (with_cell("rating", "good"), "row 5, column 'rating': 'good' is not a number"),
-    "empty rating": (with_cell("rating", ""), "row 5, column 'rating': an empty cell"),
+    "empty rating": (with_cell("rating", ""), "row 5, column 'rating': a cell with no value"),
     "infinite rating": (with_cell("rating", "1e999"), "row 5", "not a number"),
     "rows above the header": ("Title\n\n" + with_cell("rating", "x"), "row 7"),
     "missing id": (with_cell("item", " "), "row 5, column 'item'", "missing id"),
@@ -57,7 +57,7 @@ CASES = {
     "frequent code": (GOOD.replace({"rating": {3: 99}}).to_csv(), "'99' lies far"),
     "lost cell": (WORDS + "1,2,4,partner\n", "row 62, column 'place': 'partner'", "too few cells"),
     "two lost cells": (WORDS + "1,2,4,partner\n1,3,4,partner\n", "row 62", "too few cells"),
-    "cut off": (WORDS + "1,2,4,ho", "row 62, column 'place': 'ho'", "too few cells"),
+    "cut off": (WORDS + "1,2,4,ho", "row 62, column 'place': 'ho'", "cut off"),
     "cut off in the last cell": (WORDS + "1,2,4,home,par", "row 62, column 'company': 'par'", "cut off"),
     "units": (GOOD.assign(heat=[f"{n} °C" for n in range(60)]).to_csv(), "row 2, column 'heat'", "unit"),
     "broken JSON": ('{"user": 1, "item": 1, "rating": 1}\n{"user": 1, "it', "row 2", "JSON"),
@@ -77,6 +77,8 @@ CASES = {
         "quotation",
     ),
     "day or month": (dated(["01/02/2024", "03/04/2024", "05/11/2024"]), "row 2, column 'date'", "day or the month"),
+    "day or month with dots": (dated(["01.02.24", "03.04.24"]), "row 2", "day or the month"),
+    "unusual name": (GOOD.rename(columns={"rating": "grade"}).to_csv(), "--rating-column"),
     "two date formats": (dated(["13/02/2024", "14/03/2024", "02/25/2024"]), "row 4", "not a date like the others"),
     "two conditions": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,1,1\n", "row 3, column 't:b'", "second condition"),
     "not binary": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,0,1\n2,2,3,2,0\n", "row 4", "neither 0 nor 1"),
@@ -155,6 +157,16 @@ def test_size_limits(tmp_path, monkeypatch):
             for name in "a.csv", "a.parquet":
                 with pytest.raises(InputError, match=f"{unit}, and the limit is 5"):
                     load_ratings(tmp_path / name)
+
+
+@pytest.mark.parametrize("column", ["user", "rating"])
+def test_a_workbooks_error_is_not_called_empty(tmp_path, column):
+    table = GOOD.astype(object)
+    table.loc[3, column] = "#DIV/0!"  # openpyxl stores this text as an error
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(InputError, match=f"row 5, column '{column}'.*#DIV/0!") as stop:
+        load_ratings(tmp_path / "a.xlsx")
+    assert "empty" not in str(stop.value)
 
 
 def test_a_frames_rows_are_named_by_its_index():

@@ -28,7 +28,7 @@ def test_which_data_is_used(tmp_path, monkeypatch):
 def test_the_other_real_data_sets(real_file, name, rows, context):
     ratings = load_ratings(real_file(name))
     assert (len(ratings), len(ratings.context)) == (rows, context)
-    assert not any(word in role for role in ratings.source.roles.values() for word in ("its name", "the rating"))
+    assert not any("follows" in role for role in ratings.source.roles.values())
 
 
 @pytest.mark.parametrize("name", ["DePaulMovie", "STS", "TripAdvisor"])

@@ -2,11 +2,13 @@
 
 from datetime import date, datetime
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from tables import rows_of, with_columns
 
-from cpbcf_utils import InputError, load_ratings
+from cpbcf_utils import InputError, load_ratings, split
 
 MOMENTS = pd.to_datetime(["2024-01-13 05:59", "2024-04-15 06:00", "2024-07-16 17:59", "2024-10-20 18:00"])
 SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
@@ -107,6 +109,56 @@ def test_a_date_that_is_not_context_is_still_ranked_or_else_left_out():
     assert role.startswith("left out: ") and "day or the month first" in role
     with pytest.raises(InputError, match="day or the month first"):
         load_ratings(table, context="date")
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York", "+05:30"])
+def test_a_timestamp_keeps_its_zone_however_it_is_stored(tmp_path, zone):
+    seconds = np.random.default_rng(0).integers(16 * 10**8, 17 * 10**8, 60)
+    arrow = pa.array([None, *seconds.tolist()], pa.timestamp("s", zone))
+    table = with_columns(61, timestamp=pd.arrays.ArrowExtensionArray(arrow))
+    table.to_parquet(tmp_path / "a.parquet")
+    by_hour = ["night"] * 6 + ["morning"] * 6 + ["afternoon"] * 6 + ["evening"] * 4 + ["night"] * 2
+    expected = [by_hour[moment.hour] for moment in arrow.to_pylist()[1:]]
+    for data in table, tmp_path / "a.parquet", table.assign(timestamp=arrow.to_pandas()):
+        assert load_ratings(data).frame["time of day"].tolist()[1:] == expected
+
+
+def sittings():
+    """Each of five users rates at one moment, and the last user is the latest."""
+    table = with_columns(35, mood=np.arange(35) % 3)
+    moments = pd.Timestamp("2024-03-13") + table["user"] * pd.Timedelta(hours=29)
+    return table.assign(birthday=(moments - pd.Timedelta(days=9000)).dt.date), moments
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda moments: {"submitted": moments},
+        lambda moments: {"submitted": moments.dt.strftime("%d/%m/%Y %H:%M")},
+        lambda moments: {"created": moments.dt.as_unit("s").astype("int64")},
+        lambda moments: {"date": moments.dt.date, "time": moments.dt.time},
+    ],
+)
+def test_one_sitting_for_each_user_is_still_a_date(written):
+    table, moments = sittings()
+    ratings = load_ratings(table.assign(**written(moments)))
+    assert ratings.source.roles["birthday"] == "describes the user"
+    assert ratings.frame[next(iter(written(moments)))].tolist() == moments.tolist()
+    assert split(ratings, by="time")[1].users.tolist() == [4]
+
+
+def test_a_split_by_time_asks_about_a_day_that_could_be_a_birthday():
+    table, _ = sittings()
+    with pytest.raises(InputError, match=r"add it to `context`.*'birthday' \(describes the user"):
+        split(load_ratings(table), by="time")
+    ratings = load_ratings(table, context=["mood", "birthday"])
+    assert split(ratings, by="time")[1].users.tolist() == [4]
+
+
+def test_a_time_of_signing_up_does_not_displace_the_date():
+    table, moments = sittings()
+    ratings = load_ratings(table.assign(joined=moments, day=pd.date_range("2025", periods=35)))
+    assert ratings.columns_with_role("date") == ["day"]
 
 
 def test_a_duration_is_no_time_of_day():

@@ -57,7 +57,11 @@ def assign_folds(
 def _date_ranks(ratings: Ratings) -> np.ndarray:
     names = ratings.columns_with_role(DATE)
     if not names:
-        raise InputError("A split by time needs a column of dates, and these ratings have none.")
+        roles = "; ".join(f"{name!r} ({role})" for name, role in ratings.source.roles.items())
+        raise InputError(
+            "A split by time needs a column of dates, and none was read as the date of the rating. "
+            f"If one of these columns holds it, add it to `context`: {roles or 'there are none'}."
+        )
     rank = ratings.column(names[0]).codes
     if undated := np.count_nonzero(rank < 0):
         raise InputError(f"{undated:,} rows have no date in column {names[0]!r}. Fill it in, or leave them out.")

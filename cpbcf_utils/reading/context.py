@@ -24,6 +24,18 @@ def has_comoda_columns(names: Iterable[Any]) -> bool:
     return set(map(name_key, CODEBOOK)) <= set(map(name_key, names))
 
 
+def _question(suspects: dict[str, str], harmless: list[str]) -> InputError:
+    findings = ", and ".join(f"column {name!r} {finding}" for name, finding in suspects.items())
+    # With no spaces between the names, each list can be pasted into a shell as well.
+    without = ",".join(map(repr, harmless))
+    including = ",".join(map(repr, [*harmless, *suspects]))
+    return InputError(
+        f"{findings}. A column that is known only after the rating would show a gain that no "
+        f"recommender can have. Give `context`=[{without}] to leave such columns out, or "
+        f"`context`=[{including}] if they are known beforehand."
+    )
+
+
 @dataclass
 class OtherColumns:
     """A file's columns beside user, item and rating. The unconverted `cells` serve to name a row in a message."""
@@ -51,12 +63,17 @@ class OtherColumns:
         for day, clock in zip(days, [name for name, dates in self.dates.items() if dates["day"].isna().all()]):
             self.dates[day] = self.dates[clock].assign(day=self.dates[day]["day"])
 
-    def find_context(self, named: list[str] | None) -> Coded:
+    def find_context(self, named: list[str] | None, suspects: dict[str, str]) -> Coded:
         """The attributes of a training file, in column order. Roles become final."""
         codebook = CODEBOOK if has_comoda_columns(self.columns) else {}
-        if not self.with_role(DATE):  # a time alone is context
-            self.roles |= dict.fromkeys(self.with_role(TIME_OF_DATE), CONTEXT)
-        chosen = (list(codebook) or self.with_role(CONTEXT) or self.with_role(DATE)[:1]) if named is None else named
+        chosen = named
+        if chosen is None:
+            harmless = [name for name in self.with_role(CONTEXT) if name not in suspects]
+            chosen = list(codebook) or harmless or self.with_role(DATE)[:1]
+            if suspects:
+                raise _question(suspects, chosen)
+        for name in suspects.keys() - set(chosen):
+            self.roles[name] = f"left out: it {suspects[name]}"
         columns = {name: without_minus_one(column) for name, column in self.columns.items() if name in chosen}
         days = [name for name, column in columns.items() if name not in codebook and is_date(column)]
         clocks = [name for name, column in columns.items() if is_clock(column) and not days]

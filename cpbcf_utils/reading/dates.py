@@ -34,22 +34,33 @@ CUT_POINTS = {
 }
 
 
-def _mostly(pattern: str, column: Column) -> bool:
+def mostly(pattern: str, column: Column) -> bool:
     sample: Any = column.values[:: len(column.values) // 200 + 1] if column.values.dtype == object else []
     return sum(map(bool, map(re.compile(pattern, re.IGNORECASE).match, sample))) > len(sample) / 2
 
 
 def is_clock(column: Column) -> bool:
     is_duration = re.search("duration|length|runtime|elapsed|spent|wait", name_key(column.name))
-    return not is_duration and _mostly(rf"(?![3-9]\d|2[4-9])({CLOCK})\s*{ZONE}$", column)
+    return not is_duration and mostly(rf"(?![3-9]\d|2[4-9])({CLOCK})\s*{ZONE}$", column)
 
 
 def is_date(column: Column) -> bool:
     named = bool(re.search(DATE_NAME, name_key(column.name)))
     if column.numeric:
         return len(column.values) >= (1 if named else 25) and _from_numbers(column, named) is not None
-    is_version = "version" in name_key(column.name) or (not named and _mostly(VERSION, column))
-    return column.values.dtype.kind == "M" or (not is_version and _mostly(f"{DAY_IN_DIGITS}|{DAY_IN_WORDS}", column))
+    if column.values.dtype.kind == "M":
+        return True
+    is_version = not named and mostly(VERSION, column)
+    return not is_version and mostly(f"{DAY_IN_DIGITS}|{DAY_IN_WORDS}", column)
+
+
+def is_timestamp(column: Column) -> bool:
+    """Other days than a plain `date` could be birthdays, unless they come with times of day."""
+    if not is_date(column):
+        return False
+    moments = _from_numbers(column) if column.numeric else column.values
+    clocks = pd.Series(moments).astype(str).str.extract(f"(?i)({CLOCK})")[0]
+    return clocks.nunique() > 1 or name_key(column.name) in ("date", "timestamp")
 
 
 def _from_numbers(column: Column, named: bool = True) -> pd.DatetimeIndex | None:
@@ -75,7 +86,8 @@ def read_dates(column: Column, cells: pd.Series, formats: dict[str, str]) -> pd.
     else:
         times = _from_numbers(column) if column.numeric else pd.DatetimeIndex(column.values)
         times = pd.DatetimeIndex([pd.NaT] * len(column.values)) if times is None else times
-        if zone := getattr(cells.dtype, "tz", None):
+        first_cell = cells.iloc[np.argmax(column.codes >= 0)]
+        if zone := getattr(first_cell, "tzinfo", None):  # a cell has it, however it is stored
             times = times.tz_localize("UTC").tz_convert(zone)
         local, unreadable = pd.Series(times.tz_localize(None)), times.isna()
         dates = pd.DataFrame({"day": local.dt.normalize(), "clock": local - local.dt.normalize()})
@@ -107,8 +119,6 @@ def _from_text(column: Column, cells: pd.Series, formats: dict[str, str]) -> tup
     in_digits = days.str.replace(r"[-/.] ?", "-", regex=True)
     in_words = days.where(days.str.fullmatch(DAY_IN_WORDS, case=False))
     readings = {form: _parsed(in_words if form == "mixed" else in_digits, form) for form in DAY_FORMATS}
-    if "." in days[0]:  # those who write 01.02.24 put the day first
-        del readings["%m-%d-%y"]
     rows, usual = np.bincount(codes[column.codes[column.codes >= 0]], minlength=len(days)), formats.get(column.name)
     best = min(readings, key=lambda form: (rows[readings[form].isna()].sum(), form != usual))
     for other in readings.values():

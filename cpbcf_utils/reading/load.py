@@ -15,14 +15,14 @@ from ..data import comoda
 from ..data.labels import name_key
 from ..data.ratings import Ratings, Source, checked
 from ..errors import InputError, number
-from .columns import read_column, read_ids, without_minus_one
+from .columns import read_column, read_ids
 from .context import OtherColumns, has_comoda_columns
 from .files import read_table, refuse_unused
 from .headers import column_named, main_columns, role_names
 from .layouts import compact, named_columns
 from .locations import TITLES
 from .public import public_name
-from .roles import role_of
+from .roles import find_roles
 from .scale import read_rating, refuse_stray_codes, refuse_total_row, relevance_threshold
 from .titles import read_titles, titles_among
 
@@ -112,12 +112,10 @@ def _from_table(table: pd.DataFrame, name: str, options: dict[str, Any], like: R
     cells = {spellings.get(name_key(header), header): column for header, column in cells.items()}
     columns = {header: read_column(header, cells[header], options["missing"]) for header in cells}
     if like is None:
-        roles = {
-            header: known_roles.get(header) or role_of(without_minus_one(column), user, item, rating)
-            for header, column in columns.items()
-        }
+        roles, suspects = find_roles(columns, known_roles, user, item, rating)
         others = OtherColumns(cells, columns, roles, options)
-        coded = others.find_context(_context_columns(options["context"], headers, list(columns)))
+        named = _context_columns(options["context"], headers, list(columns))
+        coded = others.find_context(named, suspects)
     else:
         others = OtherColumns(cells, columns, dict(like.source.roles), options)
         coded = others.context_like(like.attributes)
