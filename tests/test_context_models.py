@@ -78,7 +78,7 @@ def test_post_filtering_and_the_context_model_recover_a_planted_shift():
     rng = np.random.default_rng(0)
     table = random_table(0, rows=3000, users=60, items=90)
     table["rating"] = 3 + 0.5 * (table["mood"] == 2) - 0.5 * (table["mood"] == 1) + rng.normal(0, 0.4, len(table))
-    ratings = load_ratings(table)
+    ratings = load_ratings(table, context=CONTEXT)
     for model in PostFilter(Mean()), ContextModel():
         predicted = model.fit(ratings).predict(ratings)["prediction"].groupby(table["mood"]).mean()
         assert predicted[[1, 2]].tolist() == pytest.approx([2.5, 3.5], abs=0.06)
@@ -103,6 +103,7 @@ def test_the_context_model_learns_item_effects_that_reorder_a_list():
 def test_features_carry_over_to_a_new_item():
     table = random_table(0, rows=900, items=60).assign(genre=lambda rows: np.where(rows["item"] % 2, "drama", "farce"))
     table["rating"] = np.where(table["genre"] == "drama", 4, 2) + np.random.default_rng(0).normal(0, 0.3, 900)
+    table["rating"] += (table["item"] // 2 + 1) % 3 - 1  # or genre would give the mean rating away
     train = load_ratings(table)
     new = pd.DataFrame({"user": 1, "item": [998, 999, 1], "rating": 0, "Genre": ["FARCE", "drama", None]})
     predicted = ContextModel().fit(train).predict(load_ratings(new, like=train))
@@ -117,8 +118,10 @@ def test_neither_row_order_nor_a_test_rows_rating_or_emotions_change_a_predictio
     )
     test = table[:60]
     changed = test.assign(rating=1, endEmo=6 - test["endEmo"], dominantEmo=2)
-    first = model.fit(train := load_ratings(table[60:])).predict(load_ratings(test, like=train))
-    second = model.fit(train := load_ratings(table[:59:-1])).predict(load_ratings(changed, like=train))
+    named = [*CONTEXT, "endEmo", "dominantEmo"]
+    train, backwards = (load_ratings(rows, context=named) for rows in (table[60:], table[:59:-1]))
+    first = model.fit(train).predict(load_ratings(test, like=train))
+    second = model.fit(backwards).predict(load_ratings(changed, like=backwards))
     pd.testing.assert_frame_equal(first, second)
 
 

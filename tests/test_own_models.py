@@ -105,7 +105,7 @@ def test_a_model_that_only_ranks_gets_list_scores_only(wrap):
 @pytest.mark.parametrize("wrap", [lambda base: base, PreFilter, Splitting, PostFilter])
 def test_test_rows_hold_no_answer_but_keep_their_features(wrap):
     frame = stand_in().frame[:400].assign(liked=lambda rows: rows["rating"] >= 4)
-    ratings, seen = load_ratings(frame), set()
+    ratings, seen = load_ratings(frame, context=stand_in().context), set()
 
     def look(test):
         seen.add(tuple(test.frame))

@@ -106,7 +106,8 @@ def test_each_selector_recovers_its_kind_of_effect(name):
 @pytest.mark.parametrize("name", selectors.every_selector())
 def test_selectors_ignore_row_order_and_the_after_viewing_emotions(name):
     table = random_table(0).assign(endEmo=lambda rows: rows["rating"])
-    first, second = (selectors.every_selector()[name](load_ratings(rows)) for rows in (table, table[::-1]))
+    both_ways = (load_ratings(rows, context=[*CONTEXT, "endEmo"]) for rows in (table, table[::-1]))
+    first, second = map(selectors.every_selector()[name], both_ways)
     pd.testing.assert_frame_equal(first, second)
     assert "endEmo" not in set(first["attribute"])
 
