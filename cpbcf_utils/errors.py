@@ -1,6 +1,5 @@
 """The one error that users are meant to see, and the checks of arguments that raise it."""
 
-import time
 from collections.abc import Iterable
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -13,18 +12,8 @@ class InputError(ValueError):
     It writes an option's name in backticks, as Python spells it. The command shows that as its flag.
     """
 
-    _shown = False
-
     def _render_traceback_(self) -> list[str]:
-        """What Jupyter shows in place of a traceback. After Run All, it also stops the run and scrolls to the error."""
-        from IPython.core.getipython import get_ipython
-        from IPython.display import Javascript, display
-
-        kernel = getattr(get_ipython(), "kernel", None)
-        if kernel and kernel.get_parent()["content"].get("allow_stdin") and not self._shown:  # IPython asks twice
-            self._shown = True
-            time.sleep(0.5)  # the kernel cancels only those later cells that the browser has sent by now
-            display(Javascript("setTimeout(() => element.scrollIntoView({block: 'center'}), 700)"))
+        """What Jupyter shows in place of a traceback."""
         return [f"InputError: {self}"]
 
 

@@ -2,13 +2,15 @@
 
 import html
 import re
+from io import BytesIO
 from typing import Any
 
 import pandas as pd
 
 RESULT_KEY = ["data", "seed", "notebook", "protocol", "model", "k", "metric"]
 RESULT_COLUMNS = [*RESULT_KEY, "value", "low", "high"]
-FORMULA = re.compile(r" *(?!-(0|[1-9]\d*)(\.\d+)?\Z)[=+\-@\t\r]")  # a negative number is no formula
+# A negative number is no formula. One behind apostrophes counts, so that the guard can be undone.
+FORMULA = re.compile(r"'* *(?!-(0|[1-9]\d*)(\.\d+)?\Z)[=+\-@\t\r]")
 
 
 def escaped(text: Any) -> str:
@@ -30,6 +32,28 @@ def to_csv(table: pd.DataFrame) -> bytes:
             safe[name] = pd.Series([guarded(cell) for cell in safe[name]], safe.index, object)
     text = safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark to read UTF-8
+
+
+def from_csv(content: bytes) -> pd.DataFrame:
+    """What `to_csv` wrote, as text and without its apostrophes. An empty cell is empty text."""
+
+    def unguarded(cell: str) -> str:
+        return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell
+
+    table = pd.read_csv(BytesIO(content), dtype=str, keep_default_na=False).fillna("")
+    return table.rename(columns=unguarded).map(unguarded)
+
+
+def setting_text(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def varied_settings(results: pd.DataFrame, key: list[str]) -> list[str]:
+    """The settings, data and seed among them, that tell apart rows with the same `key`."""
+    settings = [name for name in results if name in ("data", "seed") or name not in RESULT_COLUMNS]
+    stated = results[settings].mask(results[settings] == "")
+    counts = stated.groupby([results[name] for name in key], dropna=False).nunique()
+    return [str(name) for name in settings if (counts[name] > 1).any()]
 
 
 def wide(table: pd.DataFrame, index: Any, columns: str, values: str = "value") -> pd.DataFrame:

@@ -2,15 +2,14 @@
 
 from cpbcf_utils.notebook import Report, open_study
 
-study = open_study(data, k=k, seed=seed)  # checks the parameters and loads the data
+study = open_study(data, k=k, seed=seed, options=options)  # checks them and loads the data
 report = Report("my_notebook", study, out)  # shows tables and figures, and saves them if `out` names a folder
 """
 
 from ..evaluation.formats import wide
 from .display import direction, duration, interval, listing, outcome, say, show, show_source
-from .parameters import refuse_other_parameters
 from .report import Report
 from .study import Study, open_study
 
-__all__ = ["Report", "Study", "open_study", "refuse_other_parameters"]
+__all__ = ["Report", "Study", "open_study"]
 __all__ += ["direction", "duration", "interval", "listing", "outcome", "say", "show", "show_source", "wide"]

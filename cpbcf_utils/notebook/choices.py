@@ -1,34 +1,84 @@
-"""The choices that the paper leaves open, as optional parameters of a notebook. Each is listed with its default."""
+"""A notebook's `options`: their names, their defaults, and which notebook takes which."""
 
 from typing import Any
 
 from ..data.ratings import Ratings
 from ..data.splits import FOLDS, SPLITS
-from ..errors import one_of, whole_number
-from ..models.cpbcf import CPBCF
-from ..paper.readings import SELECTION, selection
+from ..errors import InputError, one_of, true_or_false, whole_number
+from ..paper.readings import ENGINE, SELECTION, selection
+from ..reading.inputs import READING_OPTIONS
 from ..selectors import select_context
+from .parameters import as_list, suggestion
 
+# The choices that the paper leaves open.
 PROTOCOL = {"split": "pairs", "folds": FOLDS, "repeated": "averaged"}
-NEIGHBOURS = {"means": "all raters", "negative": False, "min_co_raters": 1, "centred": True, "neighbours_from": "rated"}
+NEIGHBOURS = {
+    "means": "all raters",
+    "negative": False,
+    "min_co_raters": 1,
+    "centred": True,
+    "neighbours_from": "rated",
+}
 FILTER = {"fallback": "slice mean", "tie": "first", "minus_one": "left out", "variance": "codes"}
 DEFAULTS: dict[str, Any] = PROTOCOL | NEIGHBOURS | FILTER | {"ranking": "prediction"}
+ALLOWED = {
+    "split": SPLITS,
+    "repeated": ["averaged", "last"],
+    "means": ENGINE["means"],
+    "neighbours_from": ENGINE["neighbours_from"],
+    "fallback": ["slice mean", "IBCF"],
+    "tie": SELECTION["tie"],
+    "minus_one": SELECTION["missing"],
+    "variance": SELECTION["variance"],
+    "ranking": ["prediction", "shrunk"],
+}
+MODEL_CHOICES = [*NEIGHBOURS, "ranking", "fallback"]  # these are arguments of our models too
+
+DATA_OPTIONS = [*READING_OPTIONS, "test"]  # every notebook takes these
+OPTIONS = [*DATA_OPTIONS, "models_file", *DEFAULTS]
+FURTHER_OPTIONS = {
+    "03_ibcf_baseline": [*PROTOCOL, *NEIGHBOURS],
+    "04_cpbcf": [*PROTOCOL, *NEIGHBOURS, *FILTER],
+    "05_evaluation": ["models_file", *DEFAULTS],
+    "08_better_selectors": [*PROTOCOL, *NEIGHBOURS, "ranking"],
+    "09_beyond_prefiltering": ["models_file", *DEFAULTS],
+    "10_replication": [*NEIGHBOURS, "ranking"],
+    "11_top_n_lists": ["models_file", *PROTOCOL],
+}
+TAKE_ONE_K = ("03_ibcf_baseline", "04_cpbcf")
 
 
-def checked_choices(given: dict[str, Any]) -> dict[str, Any]:
-    """Those that differ from the defaults. papermill hands over true and false as text."""
-    given = {name: {"true": True, "false": False}.get(str(value).lower(), value) for name, value in given.items()}
+def options_of(notebook: str | None) -> list[str]:
+    """The options that one of our notebooks takes. None stands for anyone else's."""
+    return OPTIONS if notebook is None else [*DATA_OPTIONS, *FURTHER_OPTIONS.get(notebook, [])]
+
+
+def checked_options(options: Any, notebook: str | None = None) -> dict[str, Any]:
+    """A copy without the entries that are None. The reader checks the values of its own options."""
+    if not isinstance(options, dict):
+        example = '{"relevant": 3}'
+        raise InputError(f"options must be a dictionary, such as {example}, not {options!r}.")
+    taken = options_of(notebook)
+    takes = f"This notebook's options are {', '.join(taken)}."
+    for name in options:
+        if name not in OPTIONS:
+            raise InputError(f"Unknown option {name!r}.{suggestion(name, OPTIONS)} {takes}")
+        if name not in taken:
+            raise InputError(f"The option {name!r} would have no effect here. {takes}")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & {"context", "missing"}:
+        given[name] = as_list(given[name])
     choices = DEFAULTS | given
-    CPBCF(fallback=choices["fallback"], **neighbour_options(given))
     whole_number("folds", choices["folds"], least=2)
-    allowed = {"split": SPLITS, "repeated": ["averaged", "last"], "minus_one": SELECTION["missing"]}
-    for name in *allowed, "tie", "variance":
-        one_of(name, choices[name], allowed.get(name) or SELECTION[name])
-    return {name: value for name, value in given.items() if value != DEFAULTS[name]}
+    whole_number("min_co_raters", choices["min_co_raters"])
+    true_or_false(negative=choices["negative"], centred=choices["centred"])
+    for name, allowed in ALLOWED.items():
+        one_of(name, choices[name], allowed)
+    return given
 
 
 def neighbour_options(choices: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in choices.items() if name in NEIGHBOURS or name == "ranking"}
+    return {name: choices[name] for name in [*NEIGHBOURS, "ranking"] if name in choices}
 
 
 def apply_choices(ratings: Ratings, choices: dict[str, Any]) -> tuple[Ratings, Any]:

@@ -4,23 +4,62 @@ import inspect
 import io
 import warnings
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import Code, display
+from IPython.core.getipython import get_ipython
+from IPython.display import Code, Javascript, display
 from matplotlib.figure import Figure
 
+from ..errors import InputError
 from ..evaluation.formats import escaped
 from ..evaluation.metrics import ERRORS
 
 NOISE = 12  # decimals beyond these are rounding error
+SCROLL_HERE = "setTimeout(() => element.scrollIntoView({block: 'center'}), 700)"
+_failed_step: str | None = None
+
+
+def at_keyboard() -> bool:
+    """Whether a person is running this cell, and not a program such as papermill."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return bool(kernel and kernel.get_parent()["content"].get("allow_stdin"))
+
+
+@contextmanager
+def setting_up(step: str) -> Iterator[None]:
+    """After a failure, an earlier run's variables remain. They must not pass for new results."""
+    global _failed_step
+    if step == "Report" and _failed_step == "open_study":  # it would report on the old study
+        require_set_up()
+    _failed_step = step
+    try:
+        yield
+    except Exception:
+        if at_keyboard():  # Run All has scrolled past this cell
+            display(Javascript(SCROLL_HERE))
+        raise
+    _failed_step = None
+
+
+def require_set_up() -> None:
+    if _failed_step:
+        plt.close("all")  # Jupyter would show any figure that is left open
+        raise InputError(f"The last call of {_failed_step} failed. Correct it and run it again.")
 
 
 def say(text: str, lead: str = "") -> None:
-    """A paragraph of plain text, after an optional lead in bold."""
+    """A paragraph of plain text about the study, after an optional lead in bold."""
+    require_set_up()
+    paragraph(text, lead)
+
+
+def paragraph(text: str, lead: str = "") -> None:
     text = " ".join(text.split())
     markup = f"<p>{f'<b>{escaped(lead)}</b> ' if lead else ''}{escaped(text)}</p>"
     display({"text/html": markup, "text/plain": f"{lead} {text}".strip()}, raw=True)
@@ -28,6 +67,7 @@ def say(text: str, lead: str = "") -> None:
 
 def show(table: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
     """Every row and column, which pandas' own display would cut short."""
+    require_set_up()
 
     def cell(value: Any) -> str:
         if pd.isna(value):
@@ -103,5 +143,6 @@ def png(figure: Figure) -> bytes:
 
 def show_image(image: bytes, alt: str, widget: dict[str, Any] | None = None) -> None:
     """With a widget in the same output, a live notebook shows the widget and any other viewer the image."""
+    require_set_up()
     bundle = {"image/png": b64encode(image).decode("ascii"), "text/plain": f"Figure: {alt}"} | (widget or {})
     display(bundle, metadata={"image/png": {"alt": alt}, "alt": alt}, raw=True)

@@ -1,63 +1,81 @@
 """A notebook's parameters, as people type them in JupyterLab and as papermill hands them over."""
 
+import ast
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from numbers import Real
-from os import PathLike
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 from IPython.core.getipython import get_ipython
+from IPython.core.inputtransformer2 import TransformerManager
 
 from ..errors import InputError
-from ..reading.inputs import READING_OPTIONS
-from .choices import DEFAULTS
-
-OPTIONAL = (*READING_OPTIONS, "test")  # every notebook takes these, without listing them
-PLAIN = str | Real | list | tuple | PathLike
-_names_before_set_up: set[str] = set()
-_declared: set[str] = set()
+from .display import at_keyboard
 
 
-def _variables() -> dict[str, Any]:
-    shell = get_ipython()
-    variables, built_in = (shell.user_ns, shell.user_ns_hidden) if shell else ({}, {})
-    return {name: value for name, value in variables.items() if name[0] != "_" and name not in built_in}
-
-
-def optional_parameters() -> dict[str, Any]:
-    """Those that the notebook has set. A variable such as the `test` of `train, test = split(...)` is not one."""
-    names = {*OPTIONAL, *({*DEFAULTS, "models_file"} & (_declared or _names_before_set_up))}
-    return {name: value for name, value in _variables().items() if name in names and isinstance(value, PLAIN)}
-
-
-def refuse_other_parameters(*own: str) -> None:
-    """papermill only warns of a misspelled parameter. With nobody at the keyboard, any variable so far is one."""
-    _declared.update(own)
-    kernel = getattr(get_ipython(), "kernel", None)
-    if kernel and not kernel.get_parent()["content"].get("allow_stdin") and not _names_before_set_up:
-        for name, value in _variables().items():
-            if isinstance(value, PLAIN) and name not in (*own, *OPTIONAL):
-                raise InputError(f"Unknown parameter {name!r}. This notebook takes {', '.join([*own, *OPTIONAL])}.")
-
-
-@contextmanager
-def setting_up() -> Iterator[None]:
-    """If the set-up fails, forget what an earlier run left, so that later cells cannot pass it off as new."""
-    if not _names_before_set_up:
-        _names_before_set_up.update(_variables())
+def parsed(cell: str) -> ast.Module:
+    """A cell's syntax tree, which is empty if the cell is not Python."""
+    if cell.startswith("%%"):  # such as %%time, above ordinary code
+        cell = cell.partition("\n")[2]
     try:
-        yield
-    except BaseException:
-        for name in set(_variables()) - _names_before_set_up - set(optional_parameters()):
-            del get_ipython().user_ns[name]  # type: ignore[union-attr]
-        raise
+        return ast.parse(TransformerManager().transform_cell(cell))
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def assigned(cell: str) -> dict[str, Any]:
+    """The names that a cell assigns, with their values. `...` stands for a computed value."""
+    values: dict[str, Any] = {}
+    for statement in parsed(cell).body:
+        if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
+            continue
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        for target in targets:
+            values |= _bound(target, statement.value)
+    return values
+
+
+def _bound(target: ast.expr, value: ast.expr) -> dict[str, Any]:
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        parts = map(_bound, target.elts, value.elts)
+        return {name: part[name] for part in parts for name in part}
+    if not isinstance(target, ast.Name):
+        return {}
+    try:
+        return {target.id: ast.literal_eval(value)}
+    except (ValueError, TypeError):
+        return {target.id: ...}
+
+
+def suggestion(name: Any, known: Iterable[str]) -> str:
+    near = get_close_matches(str(name), list(known), n=1)
+    return f" Did you mean {near[0]!r}?" if near else ""
+
+
+def check_injected_parameters(option_names: Iterable[str]) -> None:
+    """papermill only warns of an unknown parameter, so compare its cell with the one before."""
+    history = getattr(get_ipython(), "history_manager", None)
+    if history is None or at_keyboard():
+        return
+    for before, cell in pairwise(history.input_hist_raw):
+        declared = assigned(before) if cell.startswith("# Parameters\n") else {}
+        if "data" not in declared:
+            continue
+        for name, value in assigned(cell).items():
+            if name in declared:
+                continue
+            if name in option_names:
+                advice = f' It is an option, so write -y "options: {{{name}: {value!r}}}".'
+            else:
+                advice = suggestion(name, declared)
+            takes = f"This notebook's parameters are {', '.join(declared)}."
+            raise InputError(f"Unknown parameter {name!r}.{advice} {takes}")
 
 
 def as_list(value: Any) -> Any:
     """papermill's -p hands over a list, such as 5,10 or [5, 10], as one string."""
     if not isinstance(value, str):
         return value
-    return [
-        part.strip(" '\"") for part in re.sub(r"^\[(.*)\]$|^\((.*,.*)\)$", r"\1\2", value).split(",") if part.strip()
-    ]
+    unbracketed = re.sub(r"^\[(.*)\]$|^\((.*,.*)\)$", r"\1\2", value)
+    return [part.strip(" '\"") for part in unbracketed.split(",") if part.strip()]

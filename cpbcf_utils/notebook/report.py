@@ -9,23 +9,23 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..data import synthetic
-from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, setting_text, to_csv
 from ..evaluation.latex import to_latex
-from .display import png, show, show_image
-from .parameters import setting_up
+from .choices import MODEL_CHOICES
+from .display import png, require_set_up, setting_up, show, show_image
 from .plots import use_style
 from .study import Study
 
 
 class Report:
     def __init__(self, notebook: str, study: Study, out: Any = None) -> None:
-        self.notebook, self.study = notebook, study
-        self.invented = study.path is None  # everything made from the stand-in says so
-        self.out = Path(str(out)).expanduser() if out else None
-        self._results: list[pd.DataFrame] = []
-        use_style()
-        if self.out:
-            with setting_up():
+        with setting_up("Report"):
+            self.notebook, self.study = notebook, study
+            self.invented = study.path is None  # everything made from the stand-in says so
+            self.out = Path(str(out)).expanduser() if out else None
+            self._results: list[pd.DataFrame] = []
+            use_style()
+            if self.out:
                 self.out.mkdir(parents=True, exist_ok=True)
 
     def table(self, table: pd.DataFrame, caption: str, name: str | None = None, digits: int = 3) -> None:
@@ -46,6 +46,7 @@ class Report:
 
     def latex(self, scores: pd.DataFrame, name: str) -> None:
         """Save a trial's scores or differences as a typeset table."""
+        require_set_up()
         if self.out:
             caveat = f"% Data: {synthetic.NAME}\n" * self.invented
             (self.out / f"{name}.tex").write_text(caveat + to_latex(scores), encoding="utf-8")
@@ -56,6 +57,7 @@ class Report:
         return figure
 
     def save(self, table: pd.DataFrame, name: str) -> None:
+        require_set_up()
         if self.out:
             only_counts_rows = not any(table.index.names) and table.index.dtype.kind == "i"
             flat = table.reset_index(drop=only_counts_rows, allow_duplicates=True)
@@ -67,9 +69,20 @@ class Report:
 
         In `protocol`, {} stands for the label that the scores came with, such as "held-out".
         """
-        label = protocol.replace("{}", scores.attrs.get("protocol", "test file" if self.study.test else "held-out"), 1)
-        labelled = scores.assign(data=self.study.name, seed=self.study.seed, notebook=self.notebook, protocol=label)
-        relevant = scores.attrs.get("relevant", self.study.ratings.source.relevant)
-        self._results.append(labelled.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"}).assign(relevant=relevant))
-        results = pd.concat(self._results, ignore_index=True).drop_duplicates(RESULT_KEY, keep="last")
+        require_set_up()
+        study = self.study
+        held_out = scores.attrs.get("protocol", "test file" if study.test else "held-out")
+        rows = scores.assign(data=study.name, seed=study.seed, notebook=self.notebook)
+        rows["protocol"] = protocol.replace("{}", held_out, 1)
+        rows = rows.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"})
+        rows["relevant"] = scores.attrs.get("relevant", study.ratings.source.relevant)
+        of_models = scores.attrs.get("settings", {})
+        for name, value in study.settings.items():
+            # Only some names mean the same to a model: Splitting's `split` is no protocol.
+            own = of_models if name in MODEL_CHOICES else {}
+            used = [own.get(model, {}).get(name, value) for model in rows["model"]]
+            rows[name] = list(map(setting_text, used))
+        self._results.append(rows)
+        results = pd.concat(self._results, ignore_index=True)
+        results = results.drop_duplicates(RESULT_KEY, keep="last")
         self.save(results, f"{self.notebook.partition('_')[0]}_results")

@@ -1,5 +1,8 @@
 """A notebook's data, and the protocol by which it scores models."""
 
+import json
+import os
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +14,29 @@ from ..data.checks import LEAST_PAIRS
 from ..data.labels import positions
 from ..data.ratings import Ratings
 from ..data.splits import BY_DATE, unseen_rows
-from ..errors import InputError, checked_seed, whole_numbers
+from ..errors import InputError, checked_seed, one_of, whole_numbers
 from ..evaluation.run import evaluate
 from ..evaluation.trial import Trial
 from ..models.plugin import as_model
-from ..reading.inputs import describe, open_data
-from ..reading.locations import choose_data
+from ..reading.inputs import READING_OPTIONS, describe, open_data
+from ..reading.locations import choose_data, notebooks
 from ..selectors import select_context
-from .choices import DEFAULTS, apply_choices, checked_choices, neighbour_options
-from .display import say
+from .choices import (
+    DEFAULTS,
+    OPTIONS,
+    TAKE_ONE_K,
+    apply_choices,
+    checked_options,
+    neighbour_options,
+    options_of,
+)
+from .display import say, setting_up
 from .own_models import load_models
-from .parameters import as_list, optional_parameters, setting_up
+from .parameters import as_list, check_injected_parameters
+
+# A batch sets these environment variables for its notebooks.
+STUDY_LOG = "CPBCF_STUDY_LOG"  # a file in which each study notes what it was given
+NUMBER_USERS = "CPBCF_NUMBER_USERS"
 
 
 @dataclass(eq=False)
@@ -36,6 +51,7 @@ class Study:
     choices: dict[str, Any]  # those that differ from the defaults
     selector: Any
     own_models: dict[str, Any]
+    settings: dict[str, Any]  # what its results are labelled with
 
     @property
     def ibcf(self) -> dict[str, Any]:
@@ -79,6 +95,14 @@ class Study:
         merit = picks["known"].clip(upper=60) * (1 + ~picks["tied"]) * (1 + (picks["variance"] > 0))
         return picks["user"].iloc[int(merit.argmax())]
 
+    def user_label(self, user: Any) -> str:
+        """What to call a user. A batch's outputs get shared, so there it is a number."""
+        if not os.environ.get(NUMBER_USERS) or self.path is None:
+            return str(user)
+        if self.user is not None and user == self.example_user():
+            return str(user)
+        return f"no. {positions(self.ratings.users, [user])[0] + 1}"
+
     def sample(self, rows: int, cells: float = np.inf, items: float = np.inf) -> Ratings:
         """The ratings, or if they exceed these limits a seeded share of the users and of the items, said aloud."""
         rng, part, share = np.random.default_rng(self.seed), self.ratings, 1.0
@@ -112,28 +136,56 @@ class Study:
         return f"{splits} into {self.choices.get('folds', 'five')} folds"
 
 
-def open_study(data: Any = None, k: Any = 10, seed: int = 0, user: Any = None, *, one_k: bool = False) -> Study:
+def open_study(
+    data: Any = None,
+    k: Any = 10,
+    seed: int = 0,
+    user: Any = None,
+    *,
+    options: dict[str, Any] | None = None,
+    notebook: str | None = None,
+) -> Study:
     """Check the parameters, load the data, and say what it is.
 
-    The optional parameters, such as `context`, `test` and those of `choices.py`, are taken from the notebook's
-    variables.
+    `options` holds the rarer parameters, which `choices.py` lists. Our notebooks give their name
+    as `notebook`, so that an option which they would ignore is refused.
     """
-    with setting_up():
-        if isinstance(k, str):
-            k = [int(part) if part.isdecimal() else part for part in as_list(",".join(k.split()))]
-        ks = sorted(whole_numbers("k", k))
-        if one_k and len(ks) > 1:
-            raise InputError(f"k must be one whole number in this notebook, not {k!r}.")
-        path, options = choose_data(data), optional_parameters()
-        options |= {name: as_list(options[name]) for name in ("context", "missing") if name in options}
-        choices = checked_choices({name: options.pop(name) for name in DEFAULTS if name in options})
-        own_models = load_models(options.pop("models_file")) if "models_file" in options else {}
-        ratings, test = open_data(path, options.pop("test", None), options)
-        if user is not None and positions(ratings.users, [user])[0] < 0:
-            raise InputError(f"Unknown user {user}: {ratings.source.name} has ids such as {ratings.users[0]}.")
-        description, (ratings, selector) = describe(ratings, test), apply_choices(ratings, choices)
-        scored = unseen_rows(apply_choices(test, choices)[0], ratings, choices.get("split", "pairs")) if test else None
-        study = Study(ratings, scored, path, description, ks, checked_seed(seed), user, choices, selector, own_models)
+    with setting_up("open_study"):
+        check_injected_parameters(OPTIONS)
+        one_of("notebook", notebook, [None, *notebooks()])
+        options = checked_options({} if options is None else options, notebook)
+        ks = _checked_ks(k, notebook)
+        seed = checked_seed(seed)
+        path = choose_data(data)
+        own_models = _own_models(options["models_file"]) if "models_file" in options else {}
+        reading = {name: options[name] for name in READING_OPTIONS if name in options}
+        ratings, test = open_data(path, options.get("test"), reading)
+        _check_user(user, ratings)
+        description = describe(ratings, test)
+        given = {name: options[name] for name in DEFAULTS if name in options}
+        choices = {name: value for name, value in given.items() if value != DEFAULTS[name]}
+        ratings, selector = apply_choices(ratings, choices)
+        scored = None
+        if test:
+            test_rows, _ = apply_choices(test, choices)
+            scored = unseen_rows(test_rows, ratings, choices.get("split", "pairs"))
+        labelled = options_of(notebook) if notebook else given
+        settings = {name: DEFAULTS[name] for name in DEFAULTS if name in labelled} | given | reading
+        settings.pop("relevant", None)  # scores carry the threshold that they were made with
+        study = Study(
+            ratings=ratings,
+            test=scored,
+            path=path,
+            description=description,
+            ks=ks,
+            seed=seed,
+            user=user,
+            choices=choices,
+            selector=selector,
+            own_models=own_models,
+            settings=settings,
+        )
+        _tell_batch(path, options)
     sentences = [f"{_size(ratings)}.", f"Context: {', '.join(ratings.context)}."]
     if test and scored:
         sentences.append(f"Models are scored on the {len(scored):,} rows of {test.source.name} whose (user, item)")
@@ -144,6 +196,35 @@ def open_study(data: Any = None, k: Any = 10, seed: int = 0, user: Any = None, *
         sentences.append("These ratings are invented, so nothing below is evidence for or against the paper.")
     say(" ".join(sentences), lead=f"Data: {study.name}.")
     return study
+
+
+def _checked_ks(k: Any, notebook: str | None) -> list[int]:
+    if isinstance(k, str):
+        k = [int(part) if part.isdecimal() else part for part in as_list(",".join(k.split()))]
+    ks = sorted(whole_numbers("k", k))
+    if notebook in TAKE_ONE_K and len(ks) > 1:
+        raise InputError(f"k must be one whole number in this notebook, not {k!r}.")
+    return ks
+
+
+def _check_user(user: Any, ratings: Ratings) -> None:
+    if user is not None and positions(ratings.users, [user])[0] < 0:
+        ids = "no such id" if os.environ.get(NUMBER_USERS) else f"ids such as {ratings.users[0]}"
+        raise InputError(f"Unknown user {user}: {ratings.source.name} has {ids}.")
+
+
+def _own_models(file: Any) -> dict[str, Any]:
+    path = Path(str(file)).expanduser().absolute()
+    # In a batch, someone's own notebook works in an empty folder, far from the model's files.
+    with chdir(path.parent if STUDY_LOG in os.environ and path.is_file() else "."):
+        return load_models(path)
+
+
+def _tell_batch(path: Path | None, options: dict[str, Any]) -> None:
+    if STUDY_LOG in os.environ:
+        used = options | {"data": path.resolve() if path else None}
+        with Path(os.environ[STUDY_LOG]).open("a", encoding="utf-8") as log:
+            print(json.dumps(used, default=str), file=log)
 
 
 def _size(ratings: Ratings) -> str:

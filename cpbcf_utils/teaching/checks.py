@@ -15,7 +15,7 @@ from IPython.display import display
 
 from ..errors import one_of
 from ..evaluation.formats import escaped
-from ..notebook.display import listing, say
+from ..notebook.display import listing, paragraph
 from .exercises import EXERCISES, Example
 from .hand_ins import PASSED, saved_checks
 
@@ -76,4 +76,5 @@ def check(name: str, attempt: Callable[..., Any]) -> None:
         states = saved_checks(Path()) | {name: PASSED}
         passed = [exercise for exercise, state in states.items() if state == PASSED]
         left = [exercise for exercise in states if exercise not in passed]
-        say(f"{listing(passed)}. Still to pass in this folder: {listing(left)}. Save to keep this result.", "Passed:")
+        to_do = f"Still to pass in this folder: {listing(left)}."
+        paragraph(f"{listing(passed)}. {to_do} Save to keep this result.", "Passed:")

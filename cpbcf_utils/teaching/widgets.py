@@ -6,12 +6,12 @@ from typing import Any
 
 import ipywidgets
 import pandas as pd
-from IPython.core.getipython import get_ipython
 from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..notebook.display import png, show_image
+from ..evaluation.formats import escaped
+from ..notebook.display import at_keyboard, png, require_set_up, show_image
 from ..notebook.plots import COLOURS, NEUTRAL, short
 from ..notebook.report import Report
 
@@ -22,22 +22,34 @@ def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **cont
     """Redraw `draw(**values)` whenever a control moves. `report` is None for a figure of toy data.
 
     A Boolean gives a checkbox, a range a slider, and a list a menu. The last two start at their first entry.
+    Give `draw` its data as default arguments, so that it survives when those names are reused.
     """
     widgets = {name: _control(name.replace("_", " "), options) for name, options in controls.items()}
     picture = ipywidgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+    problem = ipywidgets.HTML()
 
-    def redraw(_: Any = None) -> None:
+    def drawn() -> bytes:
+        require_set_up()
         figure = draw(**{name: widget.value for name, widget in widgets.items()})
-        picture.value = png(report.labelled(figure) if report else figure)
+        return png(report.labelled(figure) if report else figure)
 
-    redraw()
+    def redraw(_: Any) -> None:
+        try:
+            picture.value = drawn()
+            problem.value = ""
+        except Exception as error:  # Jupyter would put it in a log that nobody reads
+            cause = escaped(f"{type(error).__name__}: {error}")
+            problem.value = f"<b>The figure could not be drawn.</b> {cause}"
+        picture.layout.display = "none" if problem.value else None
+
+    picture.value = drawn()
     for widget in widgets.values():
         widget.observe(redraw, "value")
-    box = ipywidgets.VBox([ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"}), picture])
+    row = ipywidgets.HBox(list(widgets.values()), layout={"flex_flow": "row wrap"})
+    box = ipywidgets.VBox([row, problem, picture])
     view = {"version_major": 2, "version_minor": 0, "model_id": box.model_id}
     show_image(bytes(picture.value), alt, {WIDGET_VIEW: view})
-    kernel = getattr(get_ipython(), "kernel", None)
-    if kernel and kernel.get_parent()["content"].get("allow_stdin"):  # a person is at the keyboard
+    if at_keyboard():
         _cover_when_dead(box.model_id, bytes(picture.value))
 
 
