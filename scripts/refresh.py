@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -43,9 +44,11 @@ def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
         (scratch / "empty").mkdir()
         os.chdir(scratch / "empty")
     data = STAND_IN if stand_in else str(committed_data())
-    batch = run_batch(
-        plan(parser().parse_args(["run", "--data", data, *["--only", *only] * bool(only)])), scratch / "runs"
-    )
+    chosen = ["--only", *only] if only else []
+    tasks = plan(parser().parse_args(["run", "--data", data, *chosen]))
+    # These ids are public, and the stored outputs must match a run in JupyterLab.
+    tasks = [replace(task, number_users=False) for task in tasks]
+    batch = run_batch(tasks, scratch / "runs")
     if batch.failures:
         raise InputError("a notebook failed, so nothing was rewritten.")
     target, suffixes = (HOME / "tests" / "stand_in", [".csv"]) if stand_in else (HOME / "figures", [".csv", ".png"])

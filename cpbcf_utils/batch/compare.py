@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY
+from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, from_csv, varied_settings
 from ..evaluation.run import SPLIT_LABELS
 from .store import RECORD
 
@@ -29,6 +29,9 @@ def compare(first: Path, second: Path) -> str:
 
 
 def _differing(title: str, first: Facts, second: Facts, names: list[str]) -> list[str]:
+    if lacking := [side for side, facts in [("first", first), ("second", second)] if not facts]:
+        who = "Neither batch records" if len(lacking) == 2 else f"The {lacking[0]} batch records no"
+        return ["", f"{who} {title.lower()}, so they cannot be compared."]
     sides = {name: ["; ".join(sorted(side[name])) or "(not set)" for side in (first, second)] for name in names}
     lines = [f"  {name}: {before}  ->  {after}" for name, (before, after) in sides.items() if before != after]
     return ["", f"{title} that differ:", *lines] if lines else ["", f"{title} are the same."]
@@ -51,7 +54,9 @@ def _facts(folder: Path) -> tuple[Facts, Facts]:
             continue
         record = json.loads(path.read_bytes())
         settings["notebooks"].add(record["notebook"])
-        for name, value in record["parameters"].items():
+        parameters = record["parameters"]
+        options = parameters.pop("options", {})
+        for name, value in (parameters | options).items():
             settings[name].add(Path(value).name if name in ("data", "test", "models_file") else str(value))
         for name, value in record["versions"].items():
             versions[name].add(value)
@@ -61,7 +66,7 @@ def _facts(folder: Path) -> tuple[Facts, Facts]:
 
 
 def _read_results(folder: Path) -> pd.DataFrame:
-    table = pd.read_csv(folder / "results.csv", dtype=str, keep_default_na=False)
+    table = from_csv((folder / "results.csv").read_bytes())
     if not set(RESULT_COLUMNS) <= set(table):
         raise InputError(f"{folder / 'results.csv'} lacks some of the columns {', '.join(RESULT_COLUMNS)}.")
     table["protocol"] = table["protocol"].replace(
@@ -72,16 +77,8 @@ def _read_results(folder: Path) -> pd.DataFrame:
 
 def _results(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:
     """Rows are matched on what tells a batch's own rows apart, so that two seeds or two files can be compared."""
-
-    def varies(table: pd.DataFrame, name: str) -> bool:
-        return name in table and table.loc[table[name] != "", name].nunique() > 1
-
-    names = dict.fromkeys([*first, *second])
-    varied = [
-        name
-        for name in names
-        if name not in [*RESULT_KEY[2:], "value"] and (varies(first, name) or varies(second, name))
-    ]
+    found = [name for table in (first, second) for name in varied_settings(table, RESULT_KEY[2:])]
+    varied = list(dict.fromkeys(found))
     key = [*RESULT_KEY[2:], *(name for name in varied if name in first and name in second)]
     sides = (
         table[[*RESULT_KEY[2:], *(name for name in varied if name in table), "value"]] for table in (first, second)

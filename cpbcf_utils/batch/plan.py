@@ -3,22 +3,23 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import chdir
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ..data.splits import BY_DATE, split
 from ..errors import InputError
-from ..notebook.choices import DEFAULTS, checked_choices
+from ..notebook.choices import DATA_OPTIONS, DEFAULTS, OPTIONS, checked_options
 from ..notebook.own_models import load_models
-from ..notebook.parameters import as_list
+from ..notebook.parameters import as_list, suggestion
 from ..reading.context import has_comoda_columns
 from ..reading.inputs import READING_OPTIONS, describe, open_data
 from ..reading.locations import STAND_IN, TITLES, choose_data, notebooks, other_data_sets
-from .recipes import Recipe, local_modules, read_recipe
-from .task import Task, digest, package_digest, versions
+from .recipes import Recipe, read_recipe, typed, user_code
+from .task import ADD_OPTIONS, Task, UserCode, digest, package_digest, versions
 
-TAKES_ALL_KS = re.compile(r"open_study\((?![^)]*one_k)")
+READS_OTHER_DATA_SETS = "10_replication"
 OWN_FLAGS = {
     "data": "--data",
     "k": "--k",
@@ -41,7 +42,8 @@ def plan(given: Namespace) -> list[Task]:
         options[listed] = [name for names in options[listed] for name in as_list(names)]
     varied = _varied(given, recipes, options)
     environment = {"package": package_digest(), "versions": versions()}
-    own_models = _own_models(given.models) if given.models else {}
+    models = _own_models(given.models) if given.models else None
+    models_file = {"models_file": f"models/{given.models.name}"} if models else {}
     tasks: dict[str, Task] = {}
     taken: list[str] = []
     for path in paths:
@@ -52,82 +54,108 @@ def plan(given: Namespace) -> list[Task]:
         if (copy := taken.count(slug.casefold())) > 1:
             label, slug = f"{label} ({copy})", f"{slug}.{copy}"
         shared, data_files = _inputs(path, given.test, has_comoda_columns(ratings.source.roles))
+        fixed = shared | options | models_file | {"out": "out"}
         for recipe in recipes:
-            files = recipe.modules | (data_files if "data" in recipe.defaults else {})
-            files |= _other_files(path) if "other_data_sets(" in recipe.source else {}
-            files |= own_models if "models_file" in recipe.defaults else {}
-            inputs = environment | {"files": {name: digest(content) for name, content in files.items()}}
-            fixed = shared | options | {"out": "out"} | ({"models_file": next(iter(own_models))} if own_models else {})
-            for seed, (suffix, values) in product(
-                dict.fromkeys(given.seed or [0]), _variations(recipe, given.k, varied)
-            ):
-                seed = seed if "seed" in recipe.defaults else 0
-                parameters = {
-                    n: value for n, value in (fixed | {"seed": seed} | values).items() if n in recipe.defaults
-                }
-                settings = {name: DEFAULTS[name] for name in DEFAULTS if name in recipe.defaults} | parameters
-                settings = {name: value for name, value in settings.items() if name not in OWN_FLAGS}
+            files = dict(data_files) if "data" in recipe.defaults else {}
+            if recipe.name == READS_OTHER_DATA_SETS:
+                files |= _other_files(path)
+            code = {"notebook": recipe.code} if recipe.code else {}
+            if models and "models_file" in recipe.takes:
+                code["models"] = models
+            inputs = environment | {"files": _digests(files, code)}
+            seeds = given.seed if given.seed and "seed" in recipe.defaults else [0]
+            for seed, (suffix, values) in product(seeds, _variations(recipe, given.k, varied)):
                 folder = f"{slug}/seed-{seed}/{recipe.name}{suffix}"
                 tasks[folder] = Task(
-                    folder, label, recipe.name, recipe.source, parameters, files, inputs, seed, settings
+                    folder=folder,
+                    data=label,
+                    notebook=recipe.name,
+                    source=recipe.source,
+                    parameters=recipe.parameters(fixed | {"seed": seed} | values),
+                    files=files,
+                    inputs=inputs,
+                    seed=seed,
+                    code=code,
+                    renamed={ratings.source.name: label},
                 )
     return list(tasks.values())
+
+
+def _digests(files: dict[str, bytes], code: dict[str, UserCode]) -> dict[str, str]:
+    digests = {name: digest(content) for name, content in files.items()}
+    for kind, (_, modules) in code.items():
+        digests |= {f"{kind}/{name}": digest(content) for name, content in modules.items()}
+    return digests
 
 
 def _varied(given: Namespace, recipes: list[Recipe], options: dict[str, Any]) -> dict[str, list[str]]:
     """The values of each --set, as typed. Every name and flag must reach some notebook."""
     if len({recipe.name.casefold() for recipe in recipes}) < len(recipes):
         raise InputError("Two of the notebooks have the same name. Rename one.")
-    known, varied = {name for recipe in recipes for name in recipe.defaults}, dict[str, list[str]]()
+    varied: dict[str, list[str]] = {}
     for name, *values in given.set or []:
         if name in OWN_FLAGS or name in options:
             raise InputError(f"Give {name} with {OWN_FLAGS.get(name) or f'`{name}`'} alone, not with --set.")
+        if name == "options":
+            raise InputError("Give each option a --set of its own, as in --set relevant 3.")
         if not values:
             raise InputError(f"--set {name} needs at least one value after the name.")
         varied[name] = list(dict.fromkeys([*varied.get(name, []), *values]))
     flags = {"data": given.data, "k": given.k, "seed": given.seed, "test": given.test, "models_file": given.models}
     for name in [*varied, *options, *(name for name, value in flags.items() if value)]:
-        if name not in known:
-            choices = ", ".join(sorted(known - set(OWN_FLAGS))) or "none"
-            raise InputError(
-                f"None of the chosen notebooks has the parameter {name!r}. For --set they have: {choices}."
-            )
-    for recipe in recipes:
-        for _, values in _variations(recipe, None, varied) if "open_study(" in recipe.source else []:
-            checked_choices({name: value for name, value in values.items() if name in DEFAULTS})
+        _require_reach(name, recipes)
+    if any(recipe.options for recipe in recipes):
+        for name in varied.keys() & DEFAULTS.keys():
+            for text in varied[name]:
+                checked_options({name: _value(name, text)})
     return varied
+
+
+def _require_reach(name: str, recipes: list[Recipe]) -> None:
+    known = {name for recipe in recipes for name in recipe.takes}
+    for recipe in recipes:
+        # How to read the data concerns every notebook that gets the data.
+        concerned = name in DATA_OPTIONS or (name in OPTIONS and name not in known)
+        lacks_options = "data" in recipe.defaults and not recipe.options
+        if concerned and lacks_options and name not in recipe.defaults:
+            raise InputError(f"The option {name!r} cannot reach {recipe.name}. {ADD_OPTIONS}")
+    if name not in known:
+        cause = f"None of the chosen notebooks has the parameter {name!r}.{suggestion(name, known)}"
+        settable = sorted(known - {*OWN_FLAGS, "options"})
+        raise InputError(f"{cause} For --set they have: {', '.join(settable) or 'none'}.")
 
 
 def _variations(
     recipe: Recipe, ks: list[int] | None, varied: dict[str, list[str]]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each combination of the values that this notebook takes, and the ending of its folder's name."""
-    names, ks = [name for name in varied if name in recipe.defaults], sorted(set(ks or []))
+    names = [name for name in varied if name in recipe.takes]
+    ks = sorted(set(ks or []))
     by_k: dict[str, dict[str, Any]] = {"": {}}
     if ks and "k" in recipe.defaults:
-        ours = recipe.name in notebooks() and TAKES_ALL_KS.search(recipe.source)
-        by_k = {"": {"k": ks}} if ours or recipe.defaults["k"].startswith("[") else {f"-k{k}": {"k": k} for k in ks}
+        by_k = {"": {"k": ks}} if recipe.takes_all_ks else {f"-k{k}": {"k": k} for k in ks}
     for (ending, k), texts in product(by_k.items(), product(*(varied[name] for name in names))):
         for name, text in zip(names, texts):
             plain = re.fullmatch(r"[a-z\d. -]{0,19}[a-z\d]|True|False", text)  # else two values could share a slug
             ending += f",{name}={text.replace(' ', '_') if plain else f'{_slug(text)[:12]}-{digest(text)[:6]}'}"
-        yield ending, k | {name: _reading_value(name, text, recipe) for name, text in zip(names, texts)}
+        defaults = recipe.defaults
+        yield ending, k | {name: _value(name, text, defaults) for name, text in zip(names, texts)}
 
 
-def _reading_value(name: str, text: str, recipe: Recipe | None = None) -> Any:
+def _value(name: str, text: str, defaults: dict[str, Any] | None = None) -> Any:
     if name == "relevant":
-        with_point = re.fullmatch(r"-?\d*\.?\d+", text)
-        return float(text) if with_point else text
-    if name in READING_OPTIONS or recipe is None:
+        return float(text) if re.fullmatch(r"-?\d*\.?\d+", text) else text
+    if name in READING_OPTIONS or name == "user":
         return as_list(text) if name in ("context", "missing") else text
-    return recipe.value(name, text)
+    return typed(text, (DEFAULTS | (defaults or {}))[name])
 
 
 def _checked_data(path: Path | None, test: str | None, options: dict[str, Any], varied: dict[str, list[str]]) -> Any:
     """Reads the file in every way that the batch will, and describes each."""
     names, described = [name for name in varied if name in READING_OPTIONS], dict[str, None]()
     for texts in product(*(varied[name] for name in names)):
-        ratings, test_ratings = open_data(path, test, options | dict(zip(names, map(_reading_value, names, texts))))
+        values = {name: _value(name, text) for name, text in zip(names, texts)}
+        ratings, test_ratings = open_data(path, test, options | values)
         described |= dict.fromkeys(describe(ratings, test_ratings))
     for by in set(varied.get("split", [])) & set(BY_DATE):
         split(ratings, by=by)
@@ -155,9 +183,11 @@ def _other_files(main: Path | None) -> dict[str, bytes]:
     return {f"data/others/{name}{path.suffix}": path.read_bytes() for name, path in others.items()}
 
 
-def _own_models(path: Path) -> dict[str, bytes]:
-    """The file first, then the code beside it that it imports."""
-    load_models(path)
-    code = path.expanduser().read_bytes()
-    modules = {path.name: code} | local_modules(code.decode(errors="replace"), path.expanduser().parent)
-    return {f"own/{name}": content for name, content in modules.items()}
+def _own_models(file: Path) -> UserCode:
+    path = file.expanduser().absolute()
+    with chdir(path.parent if path.is_file() else "."):  # as it will be in the notebooks
+        load_models(path)
+    content = path.read_bytes()
+    code = user_code(path.parent, [content.decode("utf-8-sig", "replace")])
+    code.modules[path.name] = content
+    return code

@@ -1,12 +1,12 @@
 """Gather a batch's results: one table, the book, and the summary for the terminal."""
 
-from io import BytesIO
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
 from ..data import synthetic
-from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv, wide
+from ..evaluation.formats import RESULT_COLUMNS, from_csv, setting_text, to_csv, varied_settings, wide
 from ..evaluation.metrics import METRICS
 from ..evaluation.run import SPLIT_LABELS
 from ..reading.locations import notebooks
@@ -15,6 +15,7 @@ from .chapters import chapter
 from .store import failed_folder
 from .task import Outcome, Task, digest
 
+NOT_SETTINGS = ("data", "k", "seed", "out", "options", "test", "models_file", "relevant")
 CAPTION = "scores on ratings that the models had not seen"
 INVENTED = "<p><b>These ratings are invented, so nothing here is evidence for or against the paper.</b></p>"
 
@@ -33,15 +34,18 @@ def for_report(task: Task, outcome: Outcome) -> Outcome:
 
 def report(folder: Path, outcomes: dict[Task, Outcome]) -> str:
     """`outcomes` hold the files as each notebook wrote them: those on disk may have been edited since."""
-    results, lines, leads = _gather({task: outcome.results for task, outcome in outcomes.items()}), [], {}
-    parts = {(task.data, task.seed): f"{task.data}, seed {task.seed}" for task in outcomes}
-    for (data, seed), title in parts.items():
-        leads[title] = INVENTED if data == synthetic.NAME else ""
-        if len(table := _headline(results[(results["data"] == data) & (results["seed"] == str(seed))])):
+    tables = _labelled({task: outcome.results for task, outcome in outcomes.items()})
+    results = _gather(list(tables.values()))
+    parts = {task: _part(task, tables[task]) for task in outcomes}
+    lines, leads = [], {}
+    for title in dict.fromkeys(parts.values()):
+        scores = _gather([tables[task] for task in outcomes if parts[task] == title])
+        leads[title] = INVENTED if title.startswith(f"{synthetic.NAME}, ") else ""
+        if len(table := _headline(scores)):
             lines += ["", f"{title}: {CAPTION}", table.to_string(index=False)]
             leads[title] += f"<p>{CAPTION.capitalize()}:</p>{table.to_html(index=False, border=0)}"
     chapters = [
-        chapter(task.folder, parts[task.data, task.seed], task.notebook, outcome.files, outcome.error)
+        chapter(task.folder, parts[task], task.notebook, outcome.files, outcome.error)
         for task, outcome in outcomes.items()
     ]
     write_book(folder, chapters, leads, {"results.csv": to_csv(results)})
@@ -53,30 +57,42 @@ def report(folder: Path, outcomes: dict[Task, Outcome]) -> str:
     return "\n".join(lines)
 
 
-def _gather(tables: dict[Task, list[bytes]]) -> pd.DataFrame:
-    parts = [
-        part.assign(data=task.data, **_settings(task))
-        for task in tables
-        for part in (
-            pd.read_csv(BytesIO(table), dtype=str, keep_default_na=False, na_values=[""]) for table in tables[task]
-        )
-        if set(RESULT_COLUMNS) <= set(part)
-    ]
-    results = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=RESULT_COLUMNS)
+def _labelled(files: dict[Task, list[bytes]]) -> dict[Task, pd.DataFrame]:
+    """Each task's rows, as its study labelled them, and with the notebook's other parameters."""
+    tables = {task: _rows(task, files[task]) for task in files}
+    claims = {(name, task.notebook) for task in tables for name in tables[task]["notebook"]}
+    claimants = Counter(name for name, _ in claims)
+    for task, table in tables.items():  # where two gave Report the same name, their files differ
+        table.loc[table["notebook"].map(claimants) > 1, "notebook"] = task.notebook
+    return tables
+
+
+def _rows(task: Task, files: list[bytes]) -> pd.DataFrame:
+    tables = [table for table in map(from_csv, files) if set(RESULT_COLUMNS) <= set(table)]
+    if not tables:
+        return pd.DataFrame(columns=RESULT_COLUMNS)
+    rows = pd.concat(tables, ignore_index=True).replace({"data": task.renamed})
+    for name, value in task.parameters.items():
+        column = f"set {name}" if name in RESULT_COLUMNS else name
+        if name not in NOT_SETTINGS and column not in rows:
+            rows[column] = setting_text(value)
+    return rows
+
+
+def _part(task: Task, rows: pd.DataFrame) -> str:
+    """The part of the book for a run. A notebook may have chosen its own data or seed."""
+    data = " and ".join(rows["data"].unique()) or task.data
+    seed = " and ".join(rows["seed"].unique()) or task.seed
+    return f"{data}, seed {seed}"
+
+
+def _gather(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)] or [pd.DataFrame(columns=RESULT_COLUMNS)]
+    results = pd.concat(filled, ignore_index=True)
+    results = results.mask(results == "")
     # A baseline has no k, so each run of a notebook reports the same row for it.
-    results = results.drop_duplicates([name for name in results if name in RESULT_KEY or name not in RESULT_COLUMNS])
+    results = results.drop_duplicates()
     return results.astype({"k": "Int64", "value": float, "low": float, "high": float})
-
-
-def _settings(task: Task) -> dict[str, str]:
-    """The notebook itself records the threshold of relevance, which it may have worked out from the data."""
-    return {
-        f"set {name}" if name in RESULT_COLUMNS else name: ",".join(map(str, value))
-        if isinstance(value, list)
-        else str(value)
-        for name, value in task.settings.items()
-        if name != "relevant"
-    }
 
 
 def _headline(results: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +101,7 @@ def _headline(results: pd.DataFrame) -> pd.DataFrame:
     scores = results[plain.astype(bool) & results["metric"].isin([*METRICS, "NDCG@10"])]
     main = scores[scores["notebook"].str.startswith("05")]
     scores = main if len(main) else scores
-    key = [*(name for name in scores if name not in RESULT_COLUMNS and scores[name].nunique() > 1), "model", "k"]
+    key = [*varied_settings(scores, ["model", "k", "metric"]), "model", "k"]
     scores = scores.drop_duplicates([*key, "metric"])
     table = wide(scores.assign(value=scores["value"].map("{:.3f}".format, na_action="ignore")), key, "metric")
     return table.astype(object).where(table.notna(), "")

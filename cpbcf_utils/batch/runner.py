@@ -31,6 +31,9 @@ def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: 
         left = [task for task in tasks if task not in done]
         if done:
             print(f"Reusing {len(done)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
+        if own := sum(not task.reusable for task in tasks):
+            cause = "because your own notebook or models may read files that have changed"
+            print(f"{own} of {len(tasks)} notebook runs start afresh every time, {cause}.")
         # The later notebooks take longest, so they start first. Those that measure time run last, one by one.
         together = sorted((task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True)
         with tqdm(total=len(tasks), initial=len(done), unit="notebook", smoothing=0) as progress:

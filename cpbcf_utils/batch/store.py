@@ -31,6 +31,8 @@ def finished(folder: Path, task: Task) -> Outcome | None:
 
 def recover(batch: Path, task: Task) -> Outcome | None:
     """The task's result if it is already done, here or in an earlier batch, from which it is then copied."""
+    if not task.reusable:
+        return None
     if outcome := finished(batch / task.folder, task):
         return outcome
     for earlier in sorted(batch.parent.iterdir()):
@@ -61,18 +63,18 @@ def keep(batch: Path, task: Task, outcome: Outcome) -> None:
 
 
 def write_folder(folder: Path, files: dict[str, bytes]) -> None:
-    if not all(_holds(folder / name, content) for name, content in files.items()):
+    if not all(holds(folder / name, content) for name, content in files.items()):
         _put_in_place(_draft(folder.parent, files), folder)
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    if not _holds(path, content):
+    if not holds(path, content):
         draft = path.with_name(f".{path.name}.unfinished")
         draft.write_bytes(content)
         _put_in_place(draft, path)
 
 
-def _holds(path: Path, content: bytes) -> bool:
+def holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 

@@ -5,11 +5,13 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..reading.locations import HOME, PACKAGE
 
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib", "seaborn", "papermill")
+ADD_OPTIONS = "Put options = {} in its parameters cell, and call open_study with options=options."
 
 
 def digest(content: Any) -> str:
@@ -28,6 +30,11 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
+class UserCode(NamedTuple):
+    folder: Path
+    modules: dict[str, bytes]  # by their paths in it, for a worker that lacks the folder
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     folder: str  # within the batch
@@ -38,12 +45,20 @@ class Task:
     files: dict[str, bytes]
     inputs: dict[str, Any]  # hashes of the files and the package, and library versions
     seed: int = 0
-    settings: dict[str, Any] = field(default_factory=dict)  # what results.csv says of it, defaults included
+    code: dict[str, UserCode] = field(default_factory=dict)  # of the "notebook" and the "models"
+    renamed: dict[str, str] = field(default_factory=dict)  # where two data files share a name
+    number_users: bool = True
 
     @cached_property
     def key(self) -> str:
-        """Changes whenever the result could."""
-        return digest([self.notebook, self.source, self.parameters, self.inputs])
+        """Changes whenever the result could, unless the task has code of the user's."""
+        shown = [] if self.number_users else ["ids"]
+        return digest([self.notebook, self.source, self.parameters, self.inputs, *shown])
+
+    @property
+    def reusable(self) -> bool:
+        """Nobody can know all that a user's code reads."""
+        return not self.code
 
     @property
     def timing(self) -> bool:

@@ -1,5 +1,6 @@
 """Run one notebook through papermill, in a kernel process and a scratch folder of its own."""
 
+import json
 import logging
 import os
 import shutil
@@ -17,12 +18,21 @@ from filelock import FileLock, ReadWriteLock, Timeout
 from joblib import cpu_count
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from papermill.translators import PythonTranslator
 
-from ..reading.locations import HOME, PACKAGE
-from .task import Outcome, Task, package_digest, versions
+from ..evaluation.formats import setting_text
+from ..notebook.choices import OPTIONS
+from ..notebook.parameters import as_list
+from ..notebook.study import NUMBER_USERS, STUDY_LOG
+from ..reading.locations import HOME, PACKAGE, STAND_IN
+from .store import holds
+from .task import ADD_OPTIONS, Outcome, Task, UserCode, package_digest, versions
 
 # OpenBLAS and MKL follow OMP_NUM_THREADS, so setting their own variables would overrule the user's.
 THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# The kernel runs this first. At the end of the path, a user's file cannot hide a library.
+FIND_NEIGHBOURS = "__import__('sys').path.append(__import__('os').environ['CPBCF_NEIGHBOURS'])"
+PRINTED = 10_000  # characters that are kept at each end of what a cell prints
 _kernels: dict[str, list[psutil.Process]] = {}
 _stopped: set[str] = set()
 
@@ -32,15 +42,81 @@ def run_notebook(task: Task, batch: str, slots: int) -> Outcome:
     if task.inputs["package"] != package_digest():
         return Outcome({}, "the worker's cpbcf_utils differs from the caller's. Install the same on both.", {})
     with _turn(task.timing, batch), _scratch_folder() as scratch:
-        for name, content in (task.files | {"source.ipynb": task.source.encode()}).items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).write_bytes(content)
-        error = _execute(scratch, task.parameters, batch, max(1, cpu_count() // slots))
+        _write(scratch, task.files | {"source.ipynb": task.source.encode()})
+        folders = {kind: _at_hand(code, scratch.parent / kind) for kind, code in task.code.items()}
+        # Our notebooks write only to `out`, so they can work in the folder of the user's models.
+        working = scratch if "notebook" in folders else folders.get("models", scratch)
+        parameters = _located(task.parameters, scratch, folders)
+        log = scratch.with_name("studies.jsonl")
+        environment = _environment(threads=max(1, cpu_count() // slots))
+        environment[STUDY_LOG] = str(log)
+        environment[NUMBER_USERS] = "yes" if task.number_users else ""
+        environment["CPBCF_NEIGHBOURS"] = str(folders.get("notebook", scratch))
+        error = _execute(scratch, working, parameters, environment, batch)
         files = dict(_written(scratch, task))
         if (scratch / "executed.ipynb").is_file() and batch not in _stopped:
-            notebook = _for_reading(nbformat.read(scratch / "executed.ipynb", 4))
+            notebook = nbformat.read(scratch / "executed.ipynb", 4)
+            error = error or _early_exit(notebook) or _ignored(parameters, log, working)
+            _tidy(notebook, task.parameters)
             files[f"{task.notebook}.ipynb"] = nbformat.writes(notebook).encode()
     return Outcome(files, error, versions())
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _at_hand(code: UserCode, spare: Path) -> Path:
+    """The user's folder if this machine has the same code there, and else a copy of the code."""
+    same = (holds(code.folder / name, content) for name, content in code.modules.items())
+    if code.folder.is_dir() and all(same):
+        return code.folder
+    _write(spare, code.modules)
+    return spare
+
+
+def _located(values: dict[str, Any], scratch: Path, folders: dict[str, Path]) -> dict[str, Any]:
+    """The parameters or options, with paths that lead to the files from the working folder."""
+    located = dict(values)
+    if "options" in values:
+        located["options"] = _located(values["options"], scratch, folders)
+    if "models" in folders and "models_file" in values:
+        located["models_file"] = str(folders["models"] / Path(values["models_file"]).name)
+    if "models" in folders and "notebook" not in folders:
+        for name in values.keys() & {"data", "test", "out"}:
+            located[name] = STAND_IN if values[name] == STAND_IN else str(scratch / values[name])
+    return located
+
+
+def _early_exit(notebook: nbformat.NotebookNode) -> str | None:
+    """papermill takes sys.exit() for success."""
+    for cell in notebook.cells:
+        if any(output.get("ename") == "SystemExit" for output in cell.get("outputs", [])):
+            return f"cell In [{cell.execution_count}]: sys.exit() stopped the notebook early."
+    return None
+
+
+def _ignored(parameters: dict[str, Any], log: Path, working: Path) -> str | None:
+    """If the notebook opened any study, one must have had the data and options of the task."""
+    if not log.is_file():
+        return None
+    asked = {name: value for name, value in parameters.items() if name in ("data", *OPTIONS)}
+    asked |= parameters.get("options", {})
+    if "data" in asked:
+        is_file = asked["data"] != STAND_IN
+        asked["data"] = str((working / asked["data"]).resolve()) if is_file else None
+    studies = map(json.loads, log.read_text(encoding="utf-8").splitlines())
+    missed = [[name for name in asked if not _same(name, asked, used)] for used in studies]
+    if not (fewest := min(missed, key=len)):
+        return None
+    advice = "Call open_study with its parameter data." if "data" in fewest else ADD_OPTIONS
+    return f"the notebook's study did not use the {', '.join(fewest)} asked for. {advice}"
+
+
+def _same(name: str, asked: dict[str, Any], used: dict[str, Any]) -> bool:
+    return setting_text(as_list(asked[name])) == setting_text(as_list(used.get(name)))
 
 
 def _written(scratch: Path, task: Task) -> Iterator[tuple[str, bytes]]:
@@ -89,11 +165,20 @@ def _scratch_folder() -> Iterator[Path]:
         yield Path(top, "task")
 
 
-def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int) -> str | None:
+def _environment(threads: int) -> dict[str, str]:
     environment = os.environ | {name: str(threads) for name in THREAD_LIMITS if not os.environ.get(name)}
     if PACKAGE.parent == HOME:  # a checkout need not be installed
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HOME), os.environ.get("PYTHONPATH")]))
+    return environment
 
+
+def _execute(
+    scratch: Path,
+    working: Path,
+    parameters: dict[str, Any],
+    environment: dict[str, str],
+    batch: str,
+) -> str | None:
     class Kernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # this Python, whatever is registered
@@ -101,7 +186,10 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
             if os.name == "posix" and len(bytes(scratch)) < 90:  # kernels that start together can race for TCP ports
                 self.transport, self.ip = "ipc", str(scratch / "ipc")
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            await super().start_kernel(**options | quiet | {"cwd": str(scratch), "env": environment})
+            options |= quiet | {"cwd": str(working), "env": environment}
+            first = f"--IPKernelApp.exec_lines={FIND_NEIGHBOURS}"
+            options["extra_arguments"] = [*options.get("extra_arguments", []), first]
+            await super().start_kernel(**options)
             _kernels.setdefault(batch, []).append(psutil.Process(self.provisioner.pid))  # type: ignore[union-attr]
             if batch in _stopped:
                 stop(batch)
@@ -129,11 +217,24 @@ def _execute(scratch: Path, parameters: dict[str, Any], batch: str, threads: int
     return None
 
 
-def _for_reading(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
-    """Widgets need their kernel, so only their still images stay. Scratch paths go too."""
+def _tidy(notebook: nbformat.NotebookNode, parameters: dict[str, Any]) -> None:
+    """Widgets need their kernel, so only their still images stay. This machine's paths go too."""
     notebook.metadata.pop("widgets", None)
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            cell.source = PythonTranslator.codify(parameters)
         for output in cell.get("outputs", []):
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    return notebook
+        for stream in "stdout", "stderr":
+            _shorten(cell, stream)
+
+
+def _shorten(cell: nbformat.NotebookNode, stream: str) -> None:
+    outputs = cell.get("outputs", [])
+    pieces = [output for output in outputs if output.get("name") == stream]
+    text = "".join(piece.text for piece in pieces)
+    if len(text) > 2 * PRINTED:
+        note = f"\n[The batch left out {len(text) - 2 * PRINTED:,} characters here.]\n"
+        pieces[0].text = text[:PRINTED] + note + text[-PRINTED:]
+        cell.outputs = [each for each in outputs if each is pieces[0] or each.get("name") != stream]
