@@ -1,9 +1,9 @@
 """A Gibbs sampler for a linear mixed model with a low-rank term. ContextModel says what the groups are."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from . import compiled
 
@@ -149,7 +149,8 @@ def sample(
     return Posterior(intercepts, means, traces, spreads, variances, kept_factors)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})  # no later draw depends on these sums, so they may be reordered
+# No later draw depends on these sums, so they may be reordered.
+@partial(compiled, fastmath={"reassoc"})
 def low_rank(user_factors: np.ndarray, item_factors: np.ndarray, user: np.ndarray, item: np.ndarray) -> np.ndarray:
     """The mean product of the user's and the item's factors; zero where either is unknown."""
     products = np.zeros(len(user))
