@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import numba
 import pandas as pd
 import psutil
 import pytest
@@ -20,7 +21,9 @@ from cpbcf_utils.batch.report import report
 from cpbcf_utils.batch.runner import run_batch
 from cpbcf_utils.batch.task import Outcome, Task, digest
 from cpbcf_utils.evaluation.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from cpbcf_utils.kernels import gibbs
 
+NAMES = ["=SUM(A1)", "+ context", "'quoted", "'=x", "'-5", "007", "1.50", "TRUE", "NA", "é, {x}"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 # A notebook that logs when it runs, and waits for as long as a file named after it exists.
 PROBE = """
@@ -34,7 +37,8 @@ while (control / "hold-{name}").exists():
 assert not (control / "break-{name}").exists(), "told to fail"
 time.sleep(0.3)
 Path(out).mkdir()
-row = "x,%d,{name},held-out,M,,MAE,%d,," % (seed, len(Path(data).read_bytes()))
+size = len(Path(data).read_bytes())
+row = "%s,%d,{name},held-out,M,,MAE,%d,," % (Path(data).name, seed, size)
 Path(out, "00_results.csv").write_text("{header}\\n" + row)
 (control / f"ended-{name}-{{seed}}-{{os.getpid()}}").write_text(f"{{start}} {{time.time()}}")
 """
@@ -298,12 +302,14 @@ def test_a_folder_of_format_1_is_read_whole_and_its_edits_are_kept(tmp_path):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-@pytest.mark.parametrize("name", ["=SUM(A1)", "+ context", "'quoted", "007", "1.50", "TRUE", "NA", "é, {x}"])
+@pytest.mark.parametrize("name", NAMES)
 def test_names_reach_the_gathered_results_as_the_notebook_wrote_them(tmp_path, name):
-    row = ["-a.csv", 2**70, "01_a", name, name, 5, "MAE", -0.25, None, None]
+    row = ["-a.csv", 2**70, "01_a", "held-out", name, 5, "MAE", -0.25, None, None]
     table = to_csv(pd.DataFrame([row], columns=RESULT_COLUMNS))
     task = Task("a/seed/01_a", "-a.csv", "01_a", "", {"seed": 2**70}, {}, {})
-    report(tmp_path, {task: Outcome({"01_results.csv": table}, None, {})})
+    summary = report(tmp_path, {task: Outcome({"01_results.csv": table}, None, {})})
+    assert f"{name} 5 -0.250" in [" ".join(line.split()) for line in summary.splitlines()]
+    assert f"<td>{name}</td>" in (tmp_path / "index.html").read_text("utf-8")
     assert (tmp_path / "results.csv").read_bytes() == table
 
 
@@ -348,11 +354,12 @@ def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_p
     (tmp_path / "mine.py").write_text("from parts import Mean\nMODELS = {'Mine': Mean()}", "utf-8")
     (tmp_path / "parts.py").write_text("from cpbcf_utils import Mean", "utf-8")
     cells = [
-        "data = None\nmodels_file = None\nfolds = 5\nout = None",
+        "data = None\noptions = {}\nout = None",
         "from cpbcf_utils.notebook import Report, open_study",
     ]
     cells += [
-        "study = open_study(data)\nReport('own', study, out).record(study.evaluate(study.own_models).scores('MAE'))"
+        "study = open_study(data, options=options)",
+        "Report('own', study, out).record(study.evaluate(study.own_models).scores('MAE'))",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     notebook.cells[0].metadata["tags"] = ["parameters"]
@@ -365,3 +372,25 @@ def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_p
         results[["model", "folds"]].to_numpy().tolist() == [["Mine", 2], ["Mine", 3]]
         and results["value"].nunique() == 2
     )
+
+
+def test_two_notebooks_that_give_report_the_same_name_both_reach_the_results(tmp_path):
+    row = ["a", 0, "mine", "held-out", "M", 5, "MAE", 0.5, None, None]
+    files = {"mine_results.csv": to_csv(pd.DataFrame([row], columns=RESULT_COLUMNS))}
+    tasks = [Task(f"a/seed-0/{name}", "a", name, "", {}, {}, {}) for name in ("one", "two")]
+    report(tmp_path, dict.fromkeys(tasks, Outcome(files, None, {})))
+    assert pd.read_csv(tmp_path / "results.csv")["notebook"].tolist() == ["one", "two"]
+
+
+def test_models_run_where_numba_can_write_no_cache(project, tmp_path):
+    # A file in a folder's place stops even root from writing there.
+    (project.folder / "cpbcf_utils" / "kernels" / "__pycache__").touch()
+    (home := tmp_path / "home").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(home))
+    code = "from cpbcf_utils import *; BiasedMF().fit(stand_in())"
+    command = [sys.executable, "-c", code]
+    subprocess.run(command, cwd=project.folder, env=project.environment | nowhere, check=True)
+
+
+def test_each_version_of_numba_has_its_own_cache_files():
+    assert numba.__version__.replace(".", "_") in gibbs.low_rank._cache._impl.filename_base

@@ -109,5 +109,5 @@ def test_a_refused_parameter_stops_run_all_and_is_on_the_screen(lab):
     lab.do("notebook:run-all-cells")
     error = lab.page.get_by_text("InputError: k must be")
     assert wait_for(lambda: 0 < error.bounding_box()["y"] < lab.page.viewport_size["height"], 60)
-    assert [output["ename"] for output in lab.outputs() if "ename" in output] == ["InputError"]
+    assert {output["ename"] for output in lab.outputs() if "ename" in output} == {"InputError"}
     assert "k = 7" not in str(lab.outputs())

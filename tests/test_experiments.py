@@ -3,6 +3,8 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
+from zipfile import ZipFile
 
 import nbformat
 import pandas as pd
@@ -14,6 +16,7 @@ from cpbcf_utils import CPBCF, IBCF, InputError, Mean, cross_validate, evaluate,
 from cpbcf_utils.batch.command import main, parser
 from cpbcf_utils.batch.compare import compare
 from cpbcf_utils.batch.plan import plan
+from cpbcf_utils.batch.worker import run_notebook
 from cpbcf_utils.evaluation.formats import RESULT_COLUMNS
 from cpbcf_utils.notebook.choices import apply_choices
 from cpbcf_utils.paper.readings import variance_of_shares
@@ -49,6 +52,8 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(MODELS, "utf-8")
     (tmp_path / "parts.py").write_text(PARTS, "utf-8")
     (tmp_path / "broken.py").write_text("MODELS = {'x': 1 / 0}", "utf-8")
+    (tmp_path / "leaves.py").write_text("raise SystemExit", "utf-8")
+    write_notebook("plain.ipynb", "data = None")
     write_notebook(
         "own.ipynb",
         "alpha = 1.0\nlabel = 'x'",
@@ -82,12 +87,106 @@ def test_own_models_and_varied_choices_score_as_they_do_in_python(folder):
     assert r"Mine \& co" in (made / "05_scores.tex").read_text("utf-8")
 
 
-def test_a_notebook_of_ones_own_is_varied_kept_whole_and_resumed(folder):
+def test_a_notebook_of_ones_own_is_varied_kept_whole_and_run_again(folder):
     arguments = ["run", "--only", "own.ipynb", "--set", "alpha", "0.1", "1", "--set", "label", "007"]
     assert cpbcf(*arguments, cwd=folder).returncode == 0
     notes = sorted(path.read_text("utf-8") for path in folder.glob("runs/*/*/*/own*/sub/note.txt"))
     assert notes == ["[0.1, '007']", "[1, '007']"]
-    assert "Reusing 2 of 2" in cpbcf(*arguments, cwd=folder).stdout
+    again = cpbcf(*arguments, cwd=folder).stdout
+    assert "2 of 2 notebook runs start afresh" in again and "Reusing" not in again
+    assert len(list(folder.glob("runs/*/*/*/own*.earlier-1/sub/note.txt"))) == 2
+
+
+SET_UP = "from cpbcf_utils.notebook import Report, open_study\n"
+SCORING = """
+report = Report("mine", study, out)
+report.record(study.evaluate(study.own_models, repeats=1, lists=False).scores("MAE"))
+"""
+CONSTANT = """
+import os; import parts
+from pathlib import Path
+
+class Constant:
+    def fit(self, train):
+        {}
+
+    def predict(self, test):
+        return [self.value] * len(test)
+
+MODELS = {{"Constant": Constant()}}
+"""
+
+
+def only_run(arguments):
+    (task,) = planned(arguments)
+    return run_notebook(task, "test", 1)
+
+
+def test_a_parameters_cell_is_read_as_python_and_its_options_are_kept(folder):
+    cell = "data: str | None = None  # a = b\nk, seed = [1], 0\noptions = {'folds': 2}"
+    write_notebook("typed.ipynb", cell)
+    (task,) = planned("--only typed.ipynb --data a.csv --k 3 4 --relevant 3")
+    options = {"folds": 2, "relevant": 3}
+    assert task.parameters == {"data": "data/a.csv", "seed": 0, "k": [3, 4], "options": options}
+
+
+def test_a_study_that_ignores_what_was_asked_for_is_a_failure(folder):
+    write_notebook("deaf.ipynb", "data = None\noptions = {}", SET_UP + "open_study('stand-in')")
+    outcome = only_run("--only deaf.ipynb --data a.csv --set means zeros")
+    assert "did not use the data, means asked for" in outcome.error
+
+
+def test_a_model_finds_its_files_and_may_print_much_but_not_exit(folder):
+    (folder / "sub").mkdir()
+    (folder / "sub" / "parts.py").touch()
+    (folder / "sub" / "value.txt").write_text("3", "utf-8")
+    reads = 'assert Path("value.txt").samefile(Path(__file__).with_name("value.txt"))'
+    prints = 'print("first", *["line"] * 20_000, "last", sep="\\n")'
+    model = CONSTANT.format(f"{reads}; {prints}; raise SystemExit")
+    (folder / "sub" / "model.py").write_text(model, "utf-8")
+    outcome = only_run("--only 05 --k 5 --data a.csv --models sub/model.py")
+    assert "sys.exit() stopped the notebook early" in outcome.error
+    cells = nbformat.reads(outcome.files["05_evaluation.ipynb"].decode(), 4).cells
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    (printed,) = (output.text for output in outputs if output.get("name") == "stdout")
+    assert printed.startswith("first") and printed.endswith("last\n") and len(printed) < 21_000
+    assert not any(str(folder) in cell.source for cell in cells)
+
+
+def test_a_worker_without_the_folder_gets_the_imported_modules_and_nothing_else(folder):
+    (folder / "kit").mkdir()
+    files = {"kit/one.py": "from . import two", "kit/two.py": "", "kit/unused.py": ""}
+    files["model.py"] = CONSTANT.format("self.value = 3")
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+    set_up = SET_UP + "from kit import one\nstudy = open_study(data, options=options)"
+    write_notebook("far.ipynb", "data = out = None\noptions = {}", set_up, SCORING)
+    (task,) = planned("--only far.ipynb --data a.csv --models model.py")
+    assert set(task.code["notebook"].modules) == {"kit/one.py", "kit/two.py"}
+    assert set(task.code["models"].modules) == {"model.py", "parts.py"}
+    far = {kind: code._replace(folder=folder / "absent") for kind, code in task.code.items()}
+    outcome = run_notebook(replace(task, code=far), "test", 1)
+    assert outcome.error is None and b"Constant" in outcome.results[0]
+
+
+def test_a_batch_shows_no_id_but_that_of_the_user_who_was_named(folder):
+    emails = TABLE["user"].map("person{}@example.org".format)
+    TABLE.assign(user=emails).to_csv("mail.csv", index=False)
+    chosen = ["--only", "01", "02", "04", "09", "11", "--set", "means", "zeros"]
+    done = cpbcf("run", "--data", "mail.csv", *chosen, cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    contents = [path.read_bytes() for path in folder.glob("runs/**/*") if path.is_file()]
+    with ZipFile(next(folder.glob("runs/*/book.zip"))) as book:
+        contents += map(book.read, book.namelist())
+    assert not any(b"@example.org" in content for content in contents)
+    assert any(b"For user no. " in content for content in contents)
+    named = only_run("--only 02 --data mail.csv --set user person3@example.org")
+    assert b"For user person3@example.org" in named.files["02_variance_selection.ipynb"]
+
+    results = pd.read_csv(next(folder.glob("runs/*/results.csv")))
+    ours = results.query("notebook.str.startswith('09') and model == 'IBCF' and metric == 'MAE'")
+    trial = evaluate({"IBCF": IBCF(means="zeros")}, load_ratings("mail.csv"), repeats=2)
+    assert ours["value"].item() == pytest.approx(trial.scores("MAE")["value"].item())
 
 
 def test_an_edit_changes_only_the_tasks_that_depend_on_it(folder):
@@ -107,7 +206,8 @@ def test_a_value_goes_only_to_the_notebooks_that_take_it(folder):
     counts = pd.Series([task.notebook[:2] for task in tasks]).value_counts().to_dict()
     assert counts == {"01": 2, "03": 2 * 2, "04": 2 * 2 * 2}
     assert len({task.folder.casefold() for task in tasks}) == len(tasks)
-    assert [task.parameters["context"] for task in tasks[:2]] == [["mood", "time"], ["Place"]]
+    contexts = [task.parameters["options"]["context"] for task in tasks[:2]]
+    assert contexts == [["mood", "time"], ["Place"]]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +218,10 @@ def test_a_value_goes_only_to_the_notebooks_that_take_it(folder):
         ("--only 01 --k 5", "parameter 'k'"),
         ("--only 03 --models mine.py", "parameter 'models_file'"),
         ("--only own.ipynb --data a.csv", "parameter 'data'"),
+        ("--only plain.ipynb --models mine.py", "Put options = {} in its parameters cell"),
+        ("--only 01 plain.ipynb --relevant 3", "'relevant' cannot reach plain"),
+        ("--set min_coraters 3", "Did you mean 'min_co_raters'?"),
+        ("--models leaves.py", "SystemExit"),
         ("--set means zero", "means must be one of"),
         ("--set negative maybe", "negative must be True or False"),
         ("--set split", "at least one value"),
@@ -174,6 +278,10 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
         assert part in text
     assert "1 are only in the first" in text and "IBCF 5 MAE 0.8000 0.7500 -0.0500" in text and "numba" not in text
     assert "0 differ" in compare(new, new) and all(path.read_bytes() == content for path, content in before.items())
+    (book := tmp_path / "book").mkdir()
+    shutil.copy(new / "results.csv", book)
+    assert "The second batch records no versions" in compare(new, book)
+    assert "Neither batch records settings" in compare(book, book)
     shutil.copytree(old, old.with_name("a-2"))
     (old / "results.csv").write_bytes("data;modèle".encode("cp1252"))
     for wrong, message in (

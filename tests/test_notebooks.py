@@ -2,7 +2,9 @@
 
 import re
 import subprocess
+import symtable
 import sys
+from textwrap import dedent
 from xml.etree import ElementTree
 
 import nbformat
@@ -13,6 +15,8 @@ import pytest
 from helpers import ENVIRONMENT, ROOT, cpbcf, random_table
 from nbclient import NotebookClient
 
+from cpbcf_utils import InputError
+from cpbcf_utils.notebook.choices import checked_options
 from cpbcf_utils.reading.locations import notebooks
 
 NAMES = list(notebooks())
@@ -67,7 +71,8 @@ def test_the_committed_notebook_is_whole(name):
     assert tags.count("solution") in ((0,) if name == "00_start_here" else (2, 3))
     assert not any("nbval" in cell.source.lower() for cell in code)
     parameters = set(papermill.inspect_notebook(notebooks()[name]))
-    assert {"data", "seed", "out"} <= parameters <= {"data", "k", "seed", "user", "out"}
+    assert parameters - {"k", "user"} == {"data", "seed", "options", "out"}
+    assert "options=options" in code[1].source and f'notebook="{name}"' in code[1].source
     assert all(phrase in cells[0].source for phrase in ("The question here", "You will learn", "Time:"))
     assert code[1].outputs[0].data["text/plain"].startswith("Data: LDOS-CoMoDa.")
 
@@ -132,9 +137,8 @@ def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
     [
         ("k", "0", "k must be"),
         ("k", "ten", "not 'ten'"),
-        ("kk", "5", "Unknown parameter 'kk'"),
-        ("neighbours", "5", "Unknown parameter 'neighbours'"),
-        ("context", "mood", "no data file"),
+        ("kk", "5", "Unknown parameter 'kk'. Did you mean 'k'?"),
+        ("relevant", "3", '-y "options: {relevant: 3}"'),
         ("user", "0", "Unknown user 0"),
     ],
 )
@@ -145,6 +149,41 @@ def test_a_notebook_checks_what_papermill_hands_it(tmp_path, parameter, value, m
     assert [path.name for path in tmp_path.iterdir()] == ["out.ipynb"]
 
 
+def test_papermill_sets_options_as_yaml(tmp_path):
+    command = [sys.executable, "-m", "papermill", notebooks()["01_eda"], "out.ipynb"]
+    command += ["-p", "data", "stand-in", "-y", "options: {relevant: 3}"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert "A rating of 3 or more" in (tmp_path / "out.ipynb").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_coraters": 3}, "Did you mean 'min_co_raters'"),
+        ({"fallback": "IBCF"}, "would have no effect"),
+        ({"means": "zero"}, "means must be one of"),
+        ("relevant=3", "must be a dictionary"),
+    ],
+)
+def test_a_wrong_option_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        checked_options(options, "03_ibcf_baseline")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_widget_uses_no_variable_that_a_student_could_replace(name):
+    cells = nbformat.read(notebooks()[name], 4).cells
+    source = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    notebook = symtable.symtable(source, name, "exec")
+    variables = {symbol.get_name() for symbol in notebook.get_symbols() if symbol.is_assigned()}
+    drawing = re.findall(r"explore\(\w+, (\w+)", source)
+    waiting = [scope for scope in notebook.get_children() if scope.get_name() in drawing]
+    while waiting:
+        scope = waiting.pop()
+        assert not variables & set(scope.get_globals())
+        waiting += scope.get_children()
+
+
 def execute(folder, *cells):
     """Runs every cell in one kernel, whatever fails, and returns each one's outputs."""
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
@@ -152,7 +191,7 @@ def execute(folder, *cells):
     return [cell.outputs for cell in notebook.cells]
 
 
-def test_a_refused_set_up_leaves_nothing_for_later_cells(tmp_path):
+def test_a_refused_set_up_stops_later_cells_from_reporting(tmp_path):
     cells = [cell.source for cell in nbformat.read(notebooks()["05_evaluation"], 4).cells if cell.cell_type == "code"]
     parameters, set_up, *rest = cells
     first = [parameters, "data, k = 'stand-in', 7", set_up, *rest]
@@ -165,22 +204,91 @@ def test_a_refused_set_up_leaves_nothing_for_later_cells(tmp_path):
     assert mended == good
 
 
-def test_a_notebook_of_ones_own_takes_the_optional_parameters_and_lists_typed_as_text(tmp_path):
-    table = random_table(0).astype({"mood": str}).replace({"mood": {"1": "?", "2": "up", "-1": "unknown"}})
-    table.assign(mood=table["mood"].mask(table.index % 3 == 0, "down")).to_csv(tmp_path / "mine.csv", index=False)
-    outputs = execute(
-        tmp_path,
-        "data, k, seed, out = 'mine.csv', '3,5', 0, 'made'\nalpha, missing, context = 2, '?,unknown', 'mood, time'",
-        "from cpbcf_utils.notebook import Report, open_study\n"
-        "study = open_study(data, k=k, seed=seed)\n"
-        "report = Report('mine', study, out)",
-        "from cpbcf_utils import IBCF, split\n"
-        "report.record(study.evaluate({'IBCF': IBCF()}, k=study.ks).scores('MAE'))\n"
-        "train, test = split(study.ratings)",
-        "print([attribute.labels for attribute in open_study(data).ratings.attributes])",
-    )
-    assert outputs[-1][-1].text == "[(1, 2, 3, 4), ('down', 'up')]\n"
-    assert pd.read_csv(tmp_path / "made" / "mine_results.csv")["k"].tolist() == [3, 5]
+STUDENT = {
+    "set-up": """
+        from pathlib import Path
+        from cpbcf_utils import IBCF
+        from cpbcf_utils.notebook import Report, open_study, say
+        relevant, missing, folds = 2, 2, 0
+        options = {"missing": "?,unknown", "context": "mood, time", "means": "zeros"}
+        study = open_study("mine.csv", k="3,5", options=options)
+        report = Report("mine", study, "made")
+        print(study.ratings.source.relevant, [each.labels for each in study.ratings.attributes])
+    """,
+    "labels": """
+        models = {"IBCF": IBCF(**study.ibcf), "Other": IBCF(means="co-raters")}
+        scores = study.evaluate(models, k=study.ks, repeats=1, lists=False).scores("MAE")
+        scores.attrs["settings"] = {"Other": {"means": "co-raters"}}
+        report.record(scores)
+    """,
+    "typo": "work = 7\nopen_study('typo.csv')",
+    "say": "say('old')",
+    "save": "report.save(scores, 'old')",
+    "report": "Report('mine', study)",
+    "mended": "study = open_study('mine.csv')\nprint(work, study.choices)",
+    "edits": """
+        from joblib import Parallel, delayed
+        Path("lib").mkdir()
+        Path("mine.py").write_text(
+            "from lib import helper\\nfrom cpbcf_utils import Mean\\n"
+            "def value(): return helper.VALUE\\nMODELS = {'Mine': Mean()}"
+        )
+        for value in 1, 2:
+            Path("lib/helper.py").write_text(f"VALUE = {value}")
+            open_study("mine.csv", options={"models_file": "mine.py"})
+            import mine
+            assert mine.value() == value
+            assert Parallel(n_jobs=2)(delayed(mine.value)() for _ in "ab") == [value, value]
+    """,
+    "widget": """
+        import gc, ipywidgets, matplotlib.pyplot as plt
+        from cpbcf_utils.teaching import explore
+        explore(None, lambda n: plt.figure(figsize=(1 / (2 - n), 1)), "A figure.", n=range(1, 3))
+        (box,) = [each for each in gc.get_objects() if type(each) is ipywidgets.VBox]
+        box.children[0].children[0].value = 2
+        print(box.children[1].value)
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def student(tmp_path_factory):
+    """The folder, and each cell's outputs as text."""
+    folder = tmp_path_factory.mktemp("student")
+    table = random_table(0)
+    moods = table["mood"].map({1: "?", 2: "up", -1: "unknown"}).mask(table.index % 3 == 0, "down")
+    table.assign(mood=moods).to_csv(folder / "mine.csv", index=False)
+    outputs = execute(folder, *map(dedent, STUDENT.values()))
+    return folder, dict(zip(STUDENT, map(str, outputs)))
+
+
+def test_a_study_takes_its_options_and_no_other_variable(student):
+    _, shown = student
+    assert "4.0 [(1, 2, 3, 4), ('down', 'up')]" in shown["set-up"]
+
+
+def test_results_are_labelled_with_what_each_model_used(student):
+    folder, _ = student
+    results = pd.read_csv(folder / "made" / "mine_results.csv")
+    assert set(results["k"]) == {3, 5}
+    assert dict(zip(results["model"], results["means"])) == {"IBCF": "zeros", "Other": "co-raters"}
+
+
+def test_a_failed_set_up_keeps_the_students_work_and_reports_nothing(student):
+    folder, shown = student
+    for cell in "say", "save", "report":
+        assert "The last call of open_study failed" in shown[cell]
+    assert not (folder / "made" / "old.csv").exists() and "7 {}" in shown["mended"]
+
+
+def test_edits_to_a_models_modules_reach_the_kernel_and_its_workers(student):
+    _, shown = student
+    assert "ename" not in shown["edits"]
+
+
+def test_a_widget_shows_its_error(student):
+    _, shown = student
+    assert "could not be drawn.</b> ZeroDivisionError" in shown["widget"]
 
 
 def test_whole_number_ids_are_shown_whole(tmp_path):

@@ -167,8 +167,10 @@ def _scratch_folder() -> Iterator[Path]:
 
 def _environment(threads: int) -> dict[str, str]:
     environment = os.environ | {name: str(threads) for name in THREAD_LIMITS if not os.environ.get(name)}
-    if PACKAGE.parent == HOME:  # a checkout need not be installed
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HOME), os.environ.get("PYTHONPATH")]))
+    searched = [str(HOME)] if PACKAGE.parent == HOME else []  # a checkout need not be installed
+    given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    searched += [str(Path(entry).absolute()) for entry in given]  # the kernel works elsewhere
+    environment["PYTHONPATH"] = os.pathsep.join(searched)
     return environment
 
 
