@@ -54,7 +54,7 @@ class Recipe(NamedTuple):
 
 
 def typed(text: str, default: Any) -> Any:
-    """A value from the command line: a number, True, False, None or a list, if not meant as text."""
+    """A value from the command line: a number, True, False, None or a list, or else text."""
     if not isinstance(default, str):
         with suppress(ValueError, SyntaxError, TypeError):
             python = {"true": "True", "false": "False"}.get(text.lower(), text)

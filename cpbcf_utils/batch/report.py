@@ -6,7 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from ..data import synthetic
-from ..evaluation.formats import RESULT_COLUMNS, from_csv, setting_text, to_csv, varied_settings, wide
+from ..evaluation.formats import (
+    RESULT_COLUMNS,
+    from_csv,
+    setting_text,
+    to_csv,
+    varied_settings,
+    wide,
+)
 from ..evaluation.metrics import METRICS
 from ..evaluation.run import SPLIT_LABELS
 from ..reading.locations import notebooks
