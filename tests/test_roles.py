@@ -62,7 +62,7 @@ def felt(table, rng, noise):
     return table["rating"] + rng.normal(0, noise, len(table))
 
 
-@pytest.mark.parametrize("name", ["school_grade", "overall_traffic", "food_rating", "liked"])
+@pytest.mark.parametrize("name", ["school_grade", "overall_traffic", "operating", "liked"])
 def test_no_name_drops_a_column(name):
     table, rng = visits()
     table[name] = rng.integers(1, 6, len(table))
@@ -125,7 +125,7 @@ def test_the_commands_answer_can_be_pasted_into_a_shell(tmp_path, monkeypatch, c
 @pytest.mark.parametrize("seed", range(20))
 def test_a_sub_rating_is_never_silent_context(seed):
     table, rng = visits(seed, rows=400)
-    table["food_rating"] = felt(table, rng, 1.25).round().clip(1, 5)
+    table["food"] = felt(table, rng, 1.25).round().clip(1, 5)
     assert 0.5 < figure(table) < 0.72
 
 
@@ -177,3 +177,10 @@ def test_the_manuals_example(tmp_path):
     ratings = load(tmp_path, re.search(r"```\n(user,.*?)```", page, re.DOTALL)[1])
     assert f"ratings.context  # {ratings.context}" in page
     assert f'ratings.source.roles["country"]  # {ratings.source.roles["country"]!r}' in page
+
+
+@pytest.mark.parametrize("name", ["food_rating", "Food Rating", "foodRating"])
+def test_a_second_rating_is_left_out_however_weak_its_link(name):
+    table = with_columns(**{name: np.arange(40) % 3, "mood": np.arange(40) % 11 % 2})
+    assert load_ratings(table).context == ["mood"]
+    assert load_ratings(table, context=name).context == [name]

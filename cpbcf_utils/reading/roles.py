@@ -50,6 +50,8 @@ def _role_of(column: Column, user: np.ndarray, item: np.ndarray) -> str:
     for role, owner in (USER_FEATURE, user), (ITEM_FEATURE, item):
         if _describes(owner[known], column.codes[known]):
             return role
+    if re.search(r"(^|[\W_])[Rr]atings?$|[a-z]Ratings?$", column.name):
+        return "left out: it is another rating"
     if is_date(column):
         return DATE
     if is_clock(column):
