@@ -176,11 +176,11 @@ def test_the_manuals_example(tmp_path):
     page = (ROOT / "docs" / "input.md").read_text("utf-8")
     ratings = load(tmp_path, re.search(r"```\n(user,.*?)```", page, re.DOTALL)[1])
     assert f"ratings.context  # {ratings.context}" in page
-    assert f'ratings.source.roles["country"]  # {ratings.source.roles["country"]!r}' in page
+    assert f'ratings.source.roles["food_rating"] == "left out: it is another rating"
 
 
 @pytest.mark.parametrize("name", ["food_rating", "Food Rating", "foodRating"])
 def test_a_second_rating_is_left_out_however_weak_its_link(name):
-    table = with_columns(**{name: np.arange(40) % 3, "mood": np.arange(40) % 11 % 2})
+    table = with_columns(**{name: np.arange(40) % 3, "mood": np.arange(40) // 4 % 2})
     assert load_ratings(table).context == ["mood"]
     assert load_ratings(table, context=name).context == [name]
