@@ -176,7 +176,8 @@ def test_the_manuals_example(tmp_path):
     page = (ROOT / "docs" / "input.md").read_text("utf-8")
     ratings = load(tmp_path, re.search(r"```\n(user,.*?)```", page, re.DOTALL)[1])
     assert f"ratings.context  # {ratings.context}" in page
-    assert f'ratings.source.roles["food_rating"] == "left out: it is another rating"
+    role = ratings.source.roles["food_rating"]
+    assert f'ratings.source.roles["food_rating"]  # {role!r}' in page
 
 
 @pytest.mark.parametrize("name", ["food_rating", "Food Rating", "foodRating"])
