@@ -12,7 +12,7 @@ NEEDS = {"04": ["itemsTitles.csv"], "09": ["itemsTitles.csv"], "10": ["DePaulMov
 
 def pytest_configure(config):
     from cpbcf_utils import InputError
-    from cpbcf_utils.reading.locations import choose_data
+    from cpbcf_utils.notebook.data_files import choose_data
 
     config.option.nbval_sanitize_with = str(ROOT / "tests" / "sanitise.cfg")
     if hasattr(config, "workerinput"):  # the workers already use every core
@@ -26,9 +26,10 @@ def pytest_configure(config):
 
 @cache
 def at_hand():
+    from contextrec.data.comoda import is_comoda
+    from contextrec.reading.titles import TITLES
     from cpbcf_utils import load_ratings
-    from cpbcf_utils.data.comoda import is_comoda
-    from cpbcf_utils.reading.locations import TITLES, choose_data, other_data_sets
+    from cpbcf_utils.notebook.data_files import choose_data, other_data_sets
 
     main = choose_data(None)
     files = other_data_sets(main)

@@ -13,6 +13,7 @@ dependencies:
   - joblib=1.6.0
   - jupyterlab=4.6.4
   - latex2mathml=3.77.0
+  - lazy-loader=0.6
   - matplotlib-base=3.11.2
   - nbconvert-core=7.17.2
   - nbval=0.11.0

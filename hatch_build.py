@@ -14,7 +14,7 @@ class Bundle(BuildHookInterface):
         if version == "editable":
             return
         sys.path.insert(0, self.root)
-        from cpbcf_utils.batch.copies import clean_notebook
+        from cpbcf_command.classroom.copies import clean_notebook
 
         root, included = Path(self.root), build_data["force_include"]
         included[str(root / "data" / "paper.csv")] = "cpbcf_utils/bundled/data/paper.csv"

@@ -1,3 +1,5 @@
-from .batch.command import main
+"""`python -m cpbcf_utils` is another spelling of `cpbcf`."""
 
-raise SystemExit(main())
+import runpy
+
+runpy.run_module("cpbcf_command", run_name="__main__")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from slides import slides
 
+from contextrec.data import comoda
+from cpbcf_command.book.chapters import CLAIMS, chapter
+from cpbcf_command.book.pages import render, section
+from cpbcf_command.book.site import write_book
 from cpbcf_utils import InputError
-from cpbcf_utils.batch.book import write_book
-from cpbcf_utils.batch.chapters import CLAIMS, chapter
-from cpbcf_utils.batch.pages import render, section
-from cpbcf_utils.data import comoda
-from cpbcf_utils.reading.locations import HOME, notebooks
+from cpbcf_utils.locations import HOME, notebooks
 
 UNNUMBERED = {"07": "reconstruction.csv", "13": CLAIMS}
 

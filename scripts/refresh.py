@@ -12,12 +12,14 @@ from pathlib import Path
 
 import nbformat
 
+from contextrec.data import comoda
+from contextrec.reading.titles import TITLES
+from cpbcf_command.batch.plan import plan
+from cpbcf_command.batch.runner import run_batch
+from cpbcf_command.command import parser
 from cpbcf_utils import InputError, load_ratings
-from cpbcf_utils.batch.command import parser
-from cpbcf_utils.batch.plan import plan
-from cpbcf_utils.batch.runner import run_batch
-from cpbcf_utils.data import comoda
-from cpbcf_utils.reading.locations import DATA_SETS, HOME, STAND_IN, TITLES, choose_data, notebooks, other_data_sets
+from cpbcf_utils.locations import HOME, notebooks
+from cpbcf_utils.notebook.data_files import DATA_SETS, STAND_IN, choose_data, other_data_sets
 
 
 def committed_data() -> Path:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup
 
+from cpbcf_command.book.chapters import PAGES
+from cpbcf_command.book.pages import render, section
+from cpbcf_command.book.site import TEMPLATES
 from cpbcf_utils import InputError
-from cpbcf_utils.batch.book import TEMPLATES
-from cpbcf_utils.batch.chapters import PAGES
-from cpbcf_utils.batch.pages import render, section
 
 FIGURE, EQUATION, TABLE = "img", "math[display=block]", ".output_html:has(table)"
 FIRST_EXERCISE = "p:has(> strong:first-child:-soup-contains('1. '))"

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cpbcf_utils.models import slow
+from cpbcf_utils.method import slow
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "cpbcf_utils"]

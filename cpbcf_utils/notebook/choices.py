@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ..data.ratings import Ratings
-from ..data.splits import FOLDS, SPLITS
-from ..errors import InputError, one_of, true_or_false, whole_number
-from ..paper.readings import ENGINE, SELECTION, selection
-from ..reading.inputs import READING_OPTIONS
+from contextrec.data.ratings import Ratings
+from contextrec.data.splits import FOLDS, SPLITS
+from contextrec.errors import InputError, one_of, true_or_false, whole_number
+
+from ..published.readings import ENGINE, SELECTION, selection
 from ..selectors import select_context
+from .inputs import READING_OPTIONS
 from .parameters import as_list, suggestion
 
 # The choices that the paper leaves open.

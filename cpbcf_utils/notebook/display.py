@@ -16,9 +16,10 @@ from IPython.core.getipython import get_ipython
 from IPython.display import Code, Javascript, display
 from matplotlib.figure import Figure
 
-from ..errors import InputError
-from ..evaluation.formats import escaped
-from ..evaluation.metrics import ERRORS
+from contextrec.errors import InputError
+from contextrec.evaluation.metrics import ERRORS
+
+from .formats import escaped
 
 NOISE = 12  # decimals beyond these are rounding error
 SCROLL_HERE = "setTimeout(() => element.scrollIntoView({block: 'center'}), 700)"

@@ -12,12 +12,13 @@ from typing import Any
 
 from joblib.externals.loky import get_reusable_executor
 
-from ..errors import InputError
-from ..models.plugin import as_model
-from ..models.wrapper import keeping_its_k
-from ..reading.locations import PACKAGE
+from contextrec.errors import InputError
+from contextrec.models.plugin import as_model
+from contextrec.models.wrapper import keeping_its_k
 
-STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+from ..locations import PACKAGES
+
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _folders_added: list[str] = []
 
 
@@ -75,7 +76,7 @@ def _is_users(name: str, folder: Path) -> bool:
         return False
     place = Path(places[0]).absolute()
     installed = {"site-packages", "dist-packages"} & set(place.parts)
-    if installed or place.is_relative_to(PACKAGE) or place.is_relative_to(STANDARD_LIBRARY):
+    if installed or any(map(place.is_relative_to, [*PACKAGES, STANDARD_LIBRARY])):
         return False
     is_new = name not in _imported_before_any_models()
     return (is_new or place.is_relative_to(folder)) and place.suffix not in (".so", ".pyd")

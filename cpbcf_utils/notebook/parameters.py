@@ -10,7 +10,8 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from IPython.core.inputtransformer2 import TransformerManager
 
-from ..errors import InputError
+from contextrec.errors import InputError
+
 from .display import at_keyboard
 
 

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from ..errors import one_of, one_or_more
-from ..evaluation.metrics import ERRORS
+from contextrec.errors import one_of, one_or_more
+from contextrec.evaluation.metrics import ERRORS
 
 # Okabe and Ito's colour-blind-safe palette, with one colour for each method throughout.
 COLOURS = {"IBCF": "#0072B2", "CPBCF": "#D55E00", "Bias": "#009E73", "ContextModel": "#CC79A7"}

@@ -8,12 +8,13 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ..data import synthetic
-from ..evaluation.formats import RESULT_COLUMNS, RESULT_KEY, setting_text, to_csv
-from ..evaluation.latex import to_latex
-from ..evaluation.run import ON_A_SAMPLE
+from contextrec.data import synthetic
+from contextrec.evaluation.latex import to_latex
+from contextrec.evaluation.run import ON_A_SAMPLE
+
 from .choices import MODEL_CHOICES
 from .display import png, require_set_up, setting_up, show, show_image
+from .formats import RESULT_COLUMNS, RESULT_KEY, setting_text, to_csv
 from .plots import use_style
 from .study import Study
 

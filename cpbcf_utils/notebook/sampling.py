@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import LEAST_PAIRS
-from ..data.labels import positions
-from ..data.ratings import Ratings
-from ..evaluation.intervals import LEAST_USERS
+from contextrec.data.checks import LEAST_PAIRS
+from contextrec.data.labels import positions
+from contextrec.data.ratings import Ratings
+from contextrec.evaluation.intervals import LEAST_USERS
 
 
 def whole_histories(ratings: Ratings, rows: int, items: float, seed: int, user: Any = None) -> Ratings:

@@ -10,27 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from ..data import comoda
-from ..data.labels import positions
-from ..data.ratings import Ratings
-from ..data.splits import BY_DATE, unseen_rows
-from ..errors import Caveat, InputError, checked_seed, one_of, whole_numbers
-from ..evaluation.run import ON_A_SAMPLE, evaluate
-from ..evaluation.trial import Trial
-from ..models.plugin import as_model, configured_copy
-from ..reading.inputs import READING_OPTIONS, describe, open_data
-from ..reading.locations import choose_data, notebooks
+from contextrec.data import comoda
+from contextrec.data.labels import positions
+from contextrec.data.ratings import Ratings
+from contextrec.data.splits import BY_DATE, unseen_rows
+from contextrec.errors import Caveat, InputError, checked_seed, one_of, whole_numbers
+from contextrec.evaluation.run import ON_A_SAMPLE, evaluate
+from contextrec.evaluation.trial import Trial
+from contextrec.models.plugin import as_model, configured_copy
+
+from ..locations import notebooks
 from ..selectors import select_context
-from .choices import (
-    DEFAULTS,
-    OPTIONS,
-    TAKE_ONE_K,
-    apply_choices,
-    checked_options,
-    neighbour_options,
-    options_of,
-)
+from .choices import DEFAULTS, OPTIONS, TAKE_ONE_K, apply_choices, checked_options, neighbour_options, options_of
+from .data_files import choose_data
 from .display import say, setting_up
+from .inputs import READING_OPTIONS, describe, open_data
 from .own_models import load_models
 from .parameters import as_list, check_injected_parameters
 from .sampling import whole_histories

@@ -15,7 +15,7 @@ import numpy as np
 from inputs import power_law
 
 from cpbcf_utils import CPBCF, load_ratings, stand_in
-from cpbcf_utils.reading.locations import choose_data
+from cpbcf_utils.notebook.data_files import choose_data
 
 FIVE = [5, 10, 15, 20, 25]
 PATIENCE = 900  # seconds, for the first peer

@@ -14,7 +14,7 @@ from inputs import power_law
 
 import cpbcf_utils as study
 from cpbcf_utils import CPBCF, IBCF, load_ratings, selectors
-from cpbcf_utils.reading.locations import STAND_IN, choose_data
+from cpbcf_utils.notebook.data_files import STAND_IN, choose_data
 
 
 def calls(table, folder):

@@ -13,10 +13,10 @@ from inputs import power_law
 from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder, normalize
 
+from contextrec.evaluation.controls import shuffled_within_users
+from contextrec.models.lists.ranker import Ranker, count_matrix, item_features
 from cpbcf_utils import EASE, ContextModel, ContextRanker, Popularity, RP3beta, Tuned, UserKNN, evaluate, load_ratings
-from cpbcf_utils.evaluation.controls import shuffled_within_users
-from cpbcf_utils.models.ranker import Ranker, count_matrix, item_features
-from cpbcf_utils.reading.locations import choose_data, other_data_sets
+from cpbcf_utils.notebook.data_files import choose_data, other_data_sets
 
 
 class MyFM:

@@ -1,0 +1,1 @@
+"""Ways to bring context to a base model that knows nothing of it."""

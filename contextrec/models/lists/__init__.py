@@ -1,0 +1,1 @@
+"""Models that only rank. They learn from which items people chose."""

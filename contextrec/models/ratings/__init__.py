@@ -1,0 +1,1 @@
+"""Models that learn effects and factors, to predict ratings."""

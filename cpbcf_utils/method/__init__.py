@@ -1,0 +1,1 @@
+"""The paper's method. Read `slow.py`, then `variance.py` and `cpbcf.py`."""

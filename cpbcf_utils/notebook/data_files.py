@@ -1,0 +1,68 @@
+"""Where the user's data files are."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from contextrec.errors import InputError
+from contextrec.reading.files import no_such_file
+from contextrec.reading.load import load_ratings
+
+STAND_IN = "stand-in"
+SUFFIXES = (".xls", ".xlsx", ".csv", ".tsv", ".txt", ".parquet")
+DATA_SETS = {
+    "LDOS-CoMoDa": ("ldoscomoda", "comoda"),
+    "DePaulMovie": ("depaulmovie", "moviedepaulmovie"),
+    "STS": ("sts", "datasts", "travelsts"),
+    "TripAdvisor": ("tripadvisor", "datatripadvisorv2", "traveltripadvisorv2"),
+}
+LARGEST_DATA_SET = 5 * 10**6  # bytes, in any file form
+SEARCH_DEPTH = 4  # the main file may lie in a home folder, which is too large to walk whole
+
+
+def data_folders() -> list[Path]:
+    """`data/` as seen from the project's root, and from a folder of notebooks inside it."""
+    return [folder for folder in (Path("data"), Path("..", "data")) if folder.is_dir()]
+
+
+def data_set_name(path: Path) -> str | None:
+    """Which known data set a file's name stands for. Upstream, `ratings.txt` is named by its folder."""
+    stem = path.parent.name if path.stem.lower() == "ratings" else path.stem
+    plain = "".join(filter(str.isalnum, stem.lower()))
+    named = (name for name, spellings in DATA_SETS.items() if plain in spellings)
+    return next(named, None) if path.suffix.lower() in SUFFIXES else None
+
+
+def _named_like_data_sets(folders: list[Path]) -> Iterator[Path]:
+    for top in folders:
+        for folder, children, files in os.walk(top):
+            deepest = len(Path(folder).relative_to(top).parts) >= SEARCH_DEPTH
+            children[:] = [] if deepest else sorted(child for child in children if child[0] != ".")
+            yield from filter(data_set_name, (Path(folder, file) for file in sorted(files)))
+
+
+def other_data_sets(main: Path | None) -> dict[str, Path]:
+    """Those beside the main file, beside CPBCF_DATA and in `data/`. Their content decides, not their names."""
+    named = [path for path in (main, Path(os.environ.get("CPBCF_DATA", "")).expanduser()) if path and path.is_file()]
+    paths: dict[str, Path] = {}
+    for path in dict.fromkeys([*_named_like_data_sets([path.parent for path in named] + data_folders()), *named]):
+        with suppress(InputError, OSError):
+            if path.stat().st_size < LARGEST_DATA_SET:
+                paths.setdefault(load_ratings(path).source.name, path)
+    return {name: paths[name] for name in DATA_SETS if name in paths}
+
+
+def choose_data(data: str | Path | None) -> Path | None:
+    """The named file, else CPBCF_DATA, else LDOS-CoMoDa in `data/`. None means the stand-in."""
+    named = str(data or os.environ.get("CPBCF_DATA", ""))
+    if named == STAND_IN:
+        return None
+    if not named:
+        files = _named_like_data_sets(data_folders())
+        return next((path for path in files if data_set_name(path) == "LDOS-CoMoDa"), None)
+    path = Path(named).expanduser()
+    if not path.is_file():
+        source = "`data`" if data else "CPBCF_DATA"
+        raise InputError(f"{path}: {no_such_file(path)} Correct {source}, or use '{STAND_IN}'.")
+    return path
