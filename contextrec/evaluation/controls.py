@@ -1,4 +1,4 @@
-"""Controls: take away what a method is supposed to use, and see whether its gain remains."""
+"""A control: take away what a method is supposed to use, and see whether its gain remains."""
 
 from dataclasses import replace
 
@@ -9,9 +9,10 @@ from ..data.ratings import Ratings
 
 
 def shuffled_within_users(ratings: Ratings, seed: int) -> Ratings:
-    """Each user keeps their situations, and so their pick, but they are dealt to the ratings at random."""
+    """Each user keeps their situations, but these are dealt to their ratings at random."""
     rows = sorted_rows(ratings)
-    dealt = rows[np.argsort(ratings.user[rows] + np.random.default_rng(seed).random(len(rows)))]
+    lots = np.random.default_rng(seed).random(len(rows))  # under 1, so users stay apart
+    dealt = rows[np.argsort(ratings.user[rows] + lots)]
     codes = ratings.codes.copy()
     codes[:, rows] = ratings.codes[:, dealt]
     return replace(ratings, codes=codes)

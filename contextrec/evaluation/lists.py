@@ -1,106 +1,123 @@
-"""Which lists a fold asks for, and how good they are."""
+"""Which lists each fold asks for, and which of their entries are hits.
 
-import re
-from typing import NamedTuple
+There are two kinds. Each user gets one list, for their usual situation, and that gives "NDCG". With
+`top_n`, each request gets one too, for its own situation, and that gives "NDCG@10" and its like.
+"""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..data.ratings import Ratings
+from ..errors import Caveat, whole_number, whole_numbers
+from ..models.answers import Context
 from ..models.base import Model
 from ..models.requests import usual_requests
-from .intervals import Sums
-
-LIST_METRICS = ("NDCG", "Recall", "Precision", "MRR", "Coverage")
-AT_N = re.compile(rf"({'|'.join(LIST_METRICS)})@([1-9]\d*)", re.IGNORECASE)
+from .folds import Fold
+from .list_metrics import LIST_LENGTH, LIST_METRICS
+from .records import Judged, Run
 
 
 class Questions(NamedTuple):
     """One fold's requests, and the items that answer them. Items are numbered as in training."""
 
-    requests: Ratings
+    examples: Ratings  # one test row of each request
     user: np.ndarray  # of each request, in the numbering of the scored rows
     answers: np.ndarray  # sorted: request × number of items + item
     relevant: np.ndarray  # how many answers each request has
-    already_rated: int  # relevant rows that were set aside, since no list may hold what the user rated in training
 
 
-class Judged(NamedTuple):
-    """One model's lists for one fold. `item` and `hit` are k × request × rank."""
-
-    questions: Questions
-    item: np.ndarray
-    hit: np.ndarray
-    catalogue: int  # the number of items in training
-    all_tied: bool  # the model gave every item the same score, for every request
+@dataclass
+class ListCounts:
+    answers: int = 0  # the relevant items of all requests
+    unlistable: int = 0  # those of them that training lacks
+    already_rated: int = 0  # relevant test rows that were set aside, as training has their pair
 
 
-def questions(held_out: Ratings, aligned: Ratings, train: Ratings, sampled: np.ndarray, per_request: bool) -> Questions:
-    """A list for each user who has a relevant test item, or for each (user, situation) that has one."""
-    rows = np.flatnonzero((held_out.rating >= held_out.source.relevant) & sampled[held_out.user])
-    train_pair = train.user.astype(np.int64) * len(aligned.item_ids) + train.item
-    repeats = pd.Index(aligned.pair[rows]).isin(train_pair)
-    rows = rows[~repeats]
-    liked = aligned.take(rows)
-    example, request = (liked.before_choosing() if per_request else liked.with_context([])).situations(per_user=True)
-    answers = np.unique(request * len(liked.item_ids) + liked.item)
-    relevant = np.bincount(answers // len(liked.item_ids), minlength=len(example))
-    return Questions(liked.take(example), held_out.user[rows[example]], answers, relevant, int(repeats.sum()))
+class ListScorer:
+    """Asks each fitted model for its lists. The arguments are those of `evaluate`."""
+
+    def __init__(self, scored: Ratings, lists: bool | int, top_n: Any, seed: int) -> None:
+        self.scored = scored
+        self.per_user = bool(lists)
+        self.lengths = [] if top_n is None else sorted(whole_numbers("top_n", top_n))
+        self.counts = ListCounts()
+        self.is_served = np.bincount(scored.user, minlength=len(scored.user_ids)) > 0
+        if lists and not isinstance(lists, bool):
+            turns = np.random.default_rng(seed).permutation(self.is_served.sum())
+            self.is_served[self.is_served] = turns < whole_number("lists", lists)
+
+    def start(self, fold: Fold) -> None:
+        """Find the fold's questions, which all models then share."""
+        if not self.per_user and not self.lengths:
+            return
+        user = self.scored.user[fold.rows]
+        is_liked = fold.test.rating >= self.scored.source.relevant
+        rows = np.flatnonzero(is_liked & self.is_served[user])
+        # No list may hold an item that the user has rated in training, so it is no answer.
+        train_pairs = fold.train.user.astype(np.int64) * len(fold.test.item_ids) + fold.train.item
+        is_repeat = pd.Index(fold.test.pair[rows]).isin(train_pairs)
+        self.counts.already_rated += int(is_repeat.sum())
+        rows = rows[~is_repeat]
+        liked = fold.test.take(rows)
+        if self.per_user:
+            self.of_users = _questions(liked, liked.with_context([]), user[rows])
+        if self.lengths:
+            self.of_requests = _questions(liked, liked.before_choosing(), user[rows])
+            items = self.of_requests.answers % len(liked.item_ids)
+            self.counts.answers += len(items)
+            self.counts.unlistable += int(np.sum(~np.isin(items, fold.train.item)))
+
+    def add_lists(self, run: Run, fitted: Model) -> None:
+        if self.per_user and len(self.of_users.examples):
+            examples = self.of_users.examples
+            context = run.abilities.context
+            requests = usual_requests(fitted.train, examples.user, examples.user_ids, context)
+            run.user_lists.append(_judge(fitted, requests, self.of_users, LIST_LENGTH, run.sizes))
+        if self.lengths and len(self.of_requests.examples):
+            examples = self.of_requests.examples
+            requests = usual_requests(fitted.train, examples.user, examples.user_ids, Context.NONE)
+            known = [attribute.before_choosing for attribute in examples.attributes]
+            requests.codes[known] = examples.codes[known]
+            judged = _judge(fitted, requests, self.of_requests, max(self.lengths), run.sizes)
+            run.request_lists.append(judged)
+
+    def finish(self, runs: Iterable[Run]) -> ListCounts:
+        """Give each run its list metrics, and say what was set aside."""
+        metrics = ["NDCG"] if self.per_user else []
+        for length in self.lengths:
+            metrics += [f"{metric}@{length}" for metric in LIST_METRICS]
+        for run in runs:
+            tied = [fold.all_tied for fold in run.user_lists + run.request_lists]
+            # A model that scores all items alike would get Popularity's lists from the tie-break.
+            if not tied or not all(tied):
+                run.metrics += metrics
+        if self.counts.already_rated:
+            rows = f"{self.counts.already_rated:,} relevant test rows are set aside for lists"
+            cause = "the user has rated the item in training, and no list may hold it"
+            warnings.warn(f"{rows}, since {cause}.", Caveat, stacklevel=3)
+        return self.counts
 
 
-def judge(model: Model, asked: Questions, n: int, ks: np.ndarray, per_request: bool) -> Judged:
-    """A list per user is made for that user's usual situation."""
-    example = asked.requests
-    requests = usual_requests(model.train, example.user, example.user_ids, model.situated and not per_request)
-    if per_request:
-        known = [attribute.before_choosing for attribute in example.attributes]
-        requests.codes[known] = example.codes[known]
-    item, _, all_tied = model._top(requests, min(n, len(model.train.item_ids)), ks)
-    shown = np.arange(len(requests))[:, None] * len(example.item_ids) + item
-    hit = (asked.answers[np.searchsorted(asked.answers[:-1], shown)] == shown) & (item >= 0)
-    return Judged(asked, item, hit, len(model.train.items), bool(all_tied.all()))
+def _questions(liked: Ratings, situations: Ratings, user: np.ndarray) -> Questions:
+    """A request for each distinct user and situation among the liked test rows."""
+    example, request = situations.situations(per_user=True)
+    items = len(liked.item_ids)
+    answers = np.unique(request * items + liked.item)
+    relevant = np.bincount(answers // items, minlength=len(example))
+    return Questions(liked.take(example), user[example], answers, relevant)
 
 
-def unlistable(asked: Questions, train: Ratings) -> int:
-    """How many answers no list can hold, because training lacks the item."""
-    item = asked.answers % len(asked.requests.item_ids)
-    return int(np.sum(~np.isin(item, train.item)))
-
-
-def ndcg(hit: np.ndarray, relevant: np.ndarray, n: int) -> np.ndarray:
-    """Equation 7 for lists (request × rank) with a gain of 1 for each hit and a log2 discount."""
-    discount = 1 / np.log2(np.arange(max(hit.shape[1], min(n, relevant.max()))) + 2)
-    return (hit * discount[: hit.shape[1]]).sum(axis=1) / discount.cumsum()[np.minimum(relevant, n) - 1]
-
-
-def list_sums(folds: list[Judged], layer: int, metric: str, n: int, present: np.ndarray) -> Sums:
-    """Each present user's part in a metric of the first n entries."""
-    numerator, denominator = np.zeros((2, len(present)))
-    for asked, item, hit, catalogue, _ in folds:
-        item, hit = item[layer, :, :n], hit[layer, :, :n]
-        if metric == "Coverage":
-            numerator += _coverage(asked.user, item, present) / catalogue
-            denominator += present / present.sum()
-            continue
-        numerator += np.bincount(asked.user, _score_each(metric, hit, asked.relevant, n), len(present))
-        denominator += np.bincount(asked.user, minlength=len(present))
-    return numerator[present], denominator[present]
-
-
-def _score_each(metric: str, hit: np.ndarray, relevant: np.ndarray, n: int) -> np.ndarray:
-    if metric == "NDCG":
-        return ndcg(hit, relevant, n)
-    if metric == "MRR":
-        return hit.any(axis=1) / (hit.argmax(axis=1) + 1)
-    return hit.sum(axis=1) / (relevant if metric == "Recall" else n)
-
-
-def _coverage(user: np.ndarray, item: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """The listed items, shared out among the users so that resampling them gives the jackknife's error.
-
-    An item that is listed for one user only would be lost with that user. All users share the other items equally.
-    """
-    listed = np.unique((item.astype(np.int64) * len(present) + user[:, None])[item >= 0])
-    _, first, users = np.unique(listed // len(present), return_index=True, return_counts=True)
-    own = np.bincount(listed[first[users == 1]] % len(present), minlength=len(present))
-    return own + present * np.sum(users > 1) / present.sum()
+def _judge(fitted: Model, requests: Ratings, asked: Questions, n: int, ks: np.ndarray) -> Judged:
+    lists = fitted._top(requests, min(n, len(fitted.train.item_ids)), ks)
+    request = np.arange(len(requests))[:, None]
+    entries = request * len(asked.examples.item_ids) + lists.item
+    nearest_answer = asked.answers[np.searchsorted(asked.answers[:-1], entries)]
+    hit = (nearest_answer == entries) & (lists.item >= 0)
+    catalogue = len(fitted.train.items)
+    all_tied = bool(lists.all_tied.all())
+    return Judged(asked.user, asked.relevant, lists.item, hit, catalogue, all_tied)

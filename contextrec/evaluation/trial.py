@@ -1,77 +1,71 @@
-"""The held-out results of several models, and the tables of scores that they give."""
+"""The held-out results of several models, and the tables that they give."""
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import Ratings
-from ..errors import Caveat, InputError, number, one_of, one_or_more, true_or_false, whole_number
-from .intervals import Sums, estimate
-from .lists import AT_N, Judged, list_sums
-from .metrics import DECISIONS, LIST_LENGTH, METRICS, terms
+from ..errors import Caveat, InputError, one_of, one_or_more, true_or_false, whole_number
+from ..models.answers import Abilities
+from .folds import Design
+from .intervals import estimate
+from .lists import ListCounts
+from .metrics import DECISIONS, ERRORS
+from .records import Run
+from .view import View
 
 Case = tuple[str, int | None, str]  # model, k, metric
 
 
-@dataclass(eq=False)
-class Run:
-    """One model's held-out results. `prediction` and `source` are k × repeat × row."""
-
-    ks: list[int | None]
-    metrics: list[str]
-    prediction: np.ndarray
-    source: np.ndarray
-    settings: dict[str, Any]  # the arguments of the model that ran
-    lists: dict[bool, list[Judged]] = field(default_factory=lambda: {False: [], True: []})  # per request or not
-    fold_seconds: list[float] = field(default_factory=list)
-    chosen: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def seconds(self) -> float:
-        """Processor time to fit and predict one fold. The median leaves out the compiling, which the first bears."""
-        return float(np.median(self.fold_seconds))
-
-    def layer(self, k: int | None) -> int:
-        return 0 if len(self.ks) == 1 else self.ks.index(k)
-
-
-@dataclass(eq=False)
 class Trial:
-    """The rows that were scored, and each model's run on them."""
+    """What `evaluate` returns.
 
-    test: Ratings
-    runs: dict[str, Run]
-    seed: int
-    repeats: int
-    protocol: str
-    set_aside: int  # rows of a test set that were not scored, because training has them
-    answers: int = 0  # the relevant items of all requests
-    unlistable_answers: int = 0
-    already_rated: int = 0  # relevant test rows that lists are not scored on, because training has their pair
+    Attributes:
+        test: The ratings that were scored.
+        repeats: How many times each of them was scored.
+        protocol: A label, such as "held-out".
+        set_aside: The rows of a test set that were not scored, because training has them.
+        already_rated: The relevant test rows that lists were not scored on, for the same reason.
+    """
 
-    @property
-    def unlistable(self) -> float:
-        """The share of the requests' relevant items that no model could have listed."""
-        if not self.answers:
-            raise InputError("This trial has no requests. Pass top_n=10 to evaluate.")
-        return self.unlistable_answers / self.answers
+    def __init__(self, design: Design, runs: dict[str, Run], seed: int, counts: ListCounts) -> None:
+        self.test = design.scored
+        self.repeats = design.repeats
+        self.protocol = design.protocol
+        self.set_aside = design.set_aside
+        self.already_rated = counts.already_rated
+        self.runs = runs
+        self.seed = seed
+        self._counts = counts
 
-    def chosen(self, model: str) -> pd.DataFrame:
-        """The settings that a `Tuned` model chose, one row for each fold."""
-        tuned = [name for name, run in self.runs.items() if any(run.chosen)]
-        return pd.DataFrame(self.runs[one_of("The tuned model", model, tuned)].chosen).rename_axis("fold")
+    def __repr__(self) -> str:
+        models = ", ".join(map(str, self.runs))
+        return f"<Trial of {models} on {len(self.test):,} rows, {self.protocol}>"
 
-    def scores(self, metrics: Iterable[str] | None = None, *, intervals: bool = True, **how: Any) -> pd.DataFrame:
-        """model, k, metric, value, low, high. `how` takes `per_user`, `where` and `threshold`, as below."""
+    def scores(
+        self, metrics: Iterable[str] | None = None, *, intervals: bool = True, **how: Any
+    ) -> pd.DataFrame:
+        """A table of model, k, metric and value, with the low and high of a 95% interval.
+
+        Args:
+            metrics: Only these, such as ["MAE", "F1"].
+            intervals: False leaves the intervals out, which is faster.
+            per_user: Average the users' own scores, instead of pooling all the rows.
+            where: A mask of the rows to score: those of `test`, or one model's `predictions()`.
+            threshold: The prediction from which an item counts as recommended.
+        """
         true_or_false(intervals=intervals)
-        wanted = self._metrics(metrics, [metric for run in self.runs.values() for metric in run.metrics], how)
-        runs = self.runs.items()
-        cases = [(name, k, metric) for name, run in runs for k in run.ks for metric in wanted if metric in run.metrics]
-        table = self._table(cases, None, None, 1 if intervals else None, **how)
+        view = View(self.test, self.repeats, how)
+        measured = [metric for run in self.runs.values() for metric in run.metrics]
+        wanted = view.metrics(metrics, measured)
+        cases: list[Case] = []
+        for name, run in self.runs.items():
+            for k in run.ks:
+                cases += [(name, k, metric) for metric in wanted if metric in run.metrics]
+        table = self._table(cases, view, comparisons=1 if intervals else None)
         return table.drop(columns=["detectable", "p"], errors="ignore")
 
     def differences(
@@ -84,99 +78,131 @@ class Trial:
         baseline_k: int | None = None,
         **how: Any,
     ) -> pd.DataFrame:
-        """Each model minus the baseline, with paired intervals that hold for all rows of the table together.
+        """Each model minus the baseline, with paired 95% intervals and p-values.
 
-        `per_user` averages users' own scores, `where` (repeat × row) keeps some rows only, and `threshold`
-        replaces the rating from which an item is recommended. `baseline_k` holds the baseline at one k, and
-        `comparisons` widens the family.
+        Args:
+            models, baseline: Names that were given to `evaluate`.
+            metrics, per_user, where, threshold: As in `scores`.
+            comparisons: How many intervals must hold together, by default the table's own.
+            baseline_k: Hold the baseline at this k, instead of comparing at equal k.
         """
         other = self.runs[one_of("baseline", baseline, self.runs)]
-        runs = {name: self.runs[one_of("A model", name, self.runs)] for name in one_or_more("models", models)}
+        names = [one_of("A model", name, self.runs) for name in one_or_more("models", models)]
         if baseline_k is not None:
             one_of("baseline_k", whole_number("baseline_k", baseline_k), other.ks)
-        shared = [metric for run in runs.values() for metric in run.metrics if metric in other.metrics]
-        wanted = self._metrics(metrics, [name for name in shared if name != "Fallbacks" or metrics is not None], how)
-        cases = [
-            (name, k, metric)
-            for name, run in runs.items()
-            for k in (other.ks if run.ks == [None] and len(other.ks) > 1 and not baseline_k else run.ks)
-            for metric in wanted
-            if metric in run.metrics
-        ]
+        view = View(self.test, self.repeats, how)
+        measured = [metric for name in names for metric in self.runs[name].metrics]
+        shared = [metric for metric in measured if metric in other.metrics]
+        if metrics is None:
+            shared = [metric for metric in shared if metric != "Fallbacks"]
+        wanted = view.metrics(metrics, shared)
+        cases: list[Case] = []
+        for name in dict.fromkeys(names):
+            run = self.runs[name]
+            meets_each_k = run.ks == [None] and len(other.ks) > 1 and not baseline_k
+            for k in other.ks if meets_each_k else run.ks:
+                cases += [(name, k, metric) for metric in wanted if metric in run.metrics]
         family = len(cases) if comparisons is None else whole_number("comparisons", comparisons)
-        return self._table(cases, baseline, baseline_k, family, **how)
+        return self._table(cases, view, family, other, baseline_k)
 
-    def _metrics(self, asked: Any, measured: list[str], how: dict[str, Any]) -> list[str]:
-        for option in how:
-            one_of("An option", option, ["per_user", "where", "threshold"])
-        keeps_rows = how.get("where") is not None  # lists have no rows to keep
-        in_order = dict.fromkeys([*(metric for metric in METRICS if metric in measured), *measured])
-        choices = [metric for metric in in_order if not (keeps_rows and (metric == "NDCG" or "@" in metric))]
-        spelling = {metric.casefold(): metric for metric in choices}
-        names = choices if asked is None else one_or_more("metrics", asked)
-        wanted = [spelling.get(str(name).casefold(), name) for name in names]
-        if not choices or not set(wanted) <= set(choices):
-            cause = f"The metrics that these models have here are {', '.join(choices) or 'none'}"
-            needs = "NDCG needs lists, and NDCG@10 and its like need top_n. A model that ties all items has neither."
-            raise InputError(f"{cause}, not {asked or 'any'!r}. {needs}")
-        if how.get("per_user") and any(metric.startswith("Coverage") for metric in wanted):
-            if asked is not None:
-                raise InputError("Coverage belongs to all lists together, so per_user does not apply to it.")
-            wanted = [metric for metric in wanted if not metric.startswith("Coverage")]
-        if how.get("threshold") is not None and not set(wanted) & set(DECISIONS):
-            raise InputError(f"threshold applies only to {', '.join(DECISIONS)}.")
-        return list(dict.fromkeys(wanted))
+    def predictions(self) -> pd.DataFrame:
+        """Every held-out prediction: model, k, user, item, rating, prediction and source.
+
+        For each model and k come the rows of `test`, in order, once for each repeat.
+        """
+        runs = {name: run for name, run in self.runs.items() if run.abilities.rates}
+        if not runs:
+            raise InputError("None of these models predicts ratings.")
+        names = [name for name, run in runs.items() for _ in run.ks]
+        ks = [k for run in runs.values() for k in run.ks]
+        layer = np.arange(len(names)).repeat(self.repeats * len(self.test))
+        rows = np.tile(np.arange(len(self.test)), len(names) * self.repeats)
+        predictions = [run.prediction.ravel() for run in runs.values()]
+        sources = [pd.Index(run.abilities.sources)[run.source.ravel()] for run in runs.values()]
+        columns = {
+            "model": pd.Index(names)[layer],
+            "k": pd.array(ks, "Int64")[layer],
+            "user": self.test.user_ids[self.test.user[rows]],
+            "item": self.test.item_ids[self.test.item[rows]],
+            "rating": self.test.rating[rows],
+            "prediction": np.concatenate(predictions),
+            "source": sources[0].append(sources[1:]),
+        }
+        return pd.DataFrame(columns)
+
+    def with_predictions(self, table: pd.DataFrame) -> "Trial":
+        """A trial of the same rows that scores other predictions, with no model fitted again.
+
+        `table` is like that of `predictions()`, with other values or other models. The new trial
+        has errors, precision, recall and F1.
+        """
+        trial = copy(self)
+        trial.runs = {}
+        for name in table["model"].unique():
+            rows = table[table["model"] == name]
+            ks = [None if pd.isna(k) else int(k) for k in rows["k"].unique()]
+            shape = len(ks), self.repeats, len(self.test)
+            if not np.array_equal(rows["rating"], np.tile(self.test.rating, shape[0] * shape[1])):
+                raise InputError(f"The rows of {name} are not those of predictions(), in order.")
+            prediction = rows["prediction"].to_numpy(float).reshape(shape)
+            if not np.isfinite(prediction).all():
+                raise InputError(f"Some of the predictions of {name} are missing.")
+            settings = self.runs[name].settings if name in self.runs else {}
+            source = np.zeros(shape, np.int8)
+            metrics = [*ERRORS, *DECISIONS]
+            trial.runs[name] = Run(Abilities(), settings, ks, metrics, prediction, source)
+        return trial
+
+    def seconds(self) -> pd.Series:
+        """Each model's processor time to fit and predict one fold.
+
+        It is the median fold's, which leaves out the compiling that the first one bears.
+        """
+        timed = {name: run.fold_seconds for name, run in self.runs.items() if run.fold_seconds}
+        return pd.Series({name: float(np.median(times)) for name, times in timed.items()})
+
+    def chosen(self, model: str) -> pd.DataFrame:
+        """The settings that a `Tuned` model chose, one row for each fold."""
+        tuned = [name for name, run in self.runs.items() if any(run.chosen)]
+        run = self.runs[one_of("The tuned model", model, tuned)]
+        return pd.DataFrame(run.chosen).rename_axis("fold")
+
+    @property
+    def unlistable(self) -> float:
+        """The share of the requests' relevant items that no model could have listed."""
+        if not self._counts.answers:
+            raise InputError("This trial has no requests. Pass top_n=10 to evaluate.")
+        return self._counts.unlistable / self._counts.answers
 
     def _table(
         self,
         cases: list[Case],
-        baseline: str | None,
-        baseline_k: int | None,
+        view: View,
         comparisons: int | None,
-        per_user: bool = False,
-        where: Any = None,
-        threshold: float | None = None,
+        baseline: Run | None = None,
+        baseline_k: int | None = None,
     ) -> pd.DataFrame:
         """Without a number of `comparisons` there are no intervals."""
-        true_or_false(per_user=per_user)
-        present = np.bincount(self.test.user, minlength=len(self.test.user_ids)) > 0
-        user = np.tile(self.test.user.astype(np.intp), self.repeats)
-        relevant, shape = self.test.source.relevant, (self.repeats, len(self.test))
-        recommended = relevant if threshold is None else number("threshold", threshold)
-        if where is not None and ((where := np.asarray(where)).dtype != bool or where.shape not in (shape, shape[1:])):
-            raise InputError(f"where must be a Boolean mask of the {shape[1]:,} scored rows, or one for each repeat.")
-
-        def sums(run: Run, k: int | None, metric: str) -> Sums:
-            layer = run.layer(k)
-            if metric == "NDCG":
-                return list_sums(run.lists[False], layer, metric, LIST_LENGTH, present)
-            if at_n := AT_N.fullmatch(metric):
-                return list_sums(run.lists[True], layer, at_n[1], int(at_n[2]), present)
-            if metric == "Fallbacks":
-                rows = run.source[layer] > 0, np.ones(shape)
-            else:
-                rows = terms(metric, self.test.rating, run.prediction[layer], relevant, recommended)
-            kept = (part if where is None else part * where for part in rows)
-            numerator, denominator = (np.bincount(user, part.ravel(), len(present))[present] for part in kept)
-            return numerator, denominator
-
-        estimates = [
-            estimate(
-                metric,
-                sums(self.runs[name], k, metric),
-                None if baseline is None else sums(self.runs[baseline], baseline_k or k, metric),
-                per_user=per_user,
-                seed=self.seed if comparisons else None,
-                comparisons=comparisons or 1,
+        seed = self.seed if comparisons else None
+        estimates = []
+        for name, k, metric in cases:
+            sums = view.sums(self.runs[name], k, metric)
+            minus = None if baseline is None else view.sums(baseline, baseline_k or k, metric)
+            row = estimate(
+                metric, sums, minus, per_user=view.per_user, seed=seed, comparisons=comparisons or 1
             )
-            for name, k, metric in cases
-        ]
-        names, ks, metrics = zip(*cases)
-        columns = {"model": list(names), "k": pd.array(list(ks), "Int64"), "metric": list(metrics)}
-        table = pd.DataFrame(columns | {name: np.array([row[name] for row in estimates]) for name in estimates[0]})
-        settings = {name: self.runs[name].settings for name in names}
-        table.attrs = {"protocol": self.protocol, "relevant": relevant, "settings": settings}
-        if comparisons and len(bare := table[table["value"].notna() & table["low"].isna()]):
-            measures = ", ".join(bare["metric"].unique())
-            warnings.warn(f"There are too few users for an interval of {measures}.", Caveat, 3)
+            estimates.append(row)
+        names, ks, metrics = map(list, zip(*cases))
+        columns: dict[str, Any] = {"model": names, "k": pd.array(ks, "Int64"), "metric": metrics}
+        for column in estimates[0]:
+            columns[column] = np.array([row[column] for row in estimates])
+        if comparisons:
+            is_bare = ~np.isnan(columns["value"]) & np.isnan(columns["low"])
+            if bare := ", ".join(dict.fromkeys(np.array(metrics)[is_bare])):
+                message = f"There are too few users for an interval of {bare}."
+                warnings.warn(message, Caveat, stacklevel=3)
+        table = pd.DataFrame(columns)
+        table.attrs["protocol"] = self.protocol
+        table.attrs["relevant"] = self.test.source.relevant
+        table.attrs["settings"] = {name: self.runs[name].settings for name in names}
         return table

@@ -1,1 +1,1 @@
-"""Recommenders. `base` says what all of them share, and each other file holds one method."""
+"""The model convention in `base.py`, the baselines, and a folder for each family of models."""

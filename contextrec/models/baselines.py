@@ -1,79 +1,108 @@
-"""Models that know nothing of context or neighbours. A method has to beat these to be worth having."""
+"""Models that know nothing of context or neighbours. A method has to beat these to be of use."""
 
 import numpy as np
-import pandas as pd
 
 from ..data.order import sorted_rows
 from ..data.ratings import Ratings
-from ..kernels.neighbours import best_items
-from .base import Lists, Model, Predictions
+from ..kernels.engine import best_items
+from .answers import Abilities, Lists, Predictions
+from .base import Model
+from .requests import user_and_item
+from .top_n import by_popularity
+
+ROUNDS = 8  # of estimating the users' biases and the items' in turn
 
 
 class Mean(Model):
-    """The mean of the training rows, for everyone. Every item ties, so its lists are by popularity."""
+    """Predicts the mean of the training ratings, for everyone. It has no options.
 
-    sources = pd.CategoricalDtype(["baseline"])
-    ranks = False
+    Every item ties, so its lists are by popularity, and an evaluation does not score them.
+    """
+
+    def abilities(self) -> Abilities:
+        return Abilities(sources=("baseline",))
 
     def _fit(self, train: Ratings) -> None:
-        self._mean = float(np.sort(train.rating).mean())
-        self._user_bias, self._item_bias = np.zeros(len(train.user_ids) + 1), np.zeros(len(train.item_ids) + 1)
+        self.mean_ = float(np.sort(train.rating).mean())  # sorted, so row order changes no bit
+        self.user_bias_ = np.zeros(len(train.user_ids) + 1)
+        self.item_bias_ = np.zeros(len(train.item_ids) + 1)
 
     def _fold_in(self, rows: Ratings) -> None:
-        self._user_bias = np.pad(self._user_bias, (0, len(rows.user_ids) + 1 - len(self._user_bias)))
+        new_users = len(rows.user_ids) + 1 - len(self.user_bias_)
+        self.user_bias_ = np.pad(self.user_bias_, (0, new_users))
 
     def _predict(self, test: Ratings, ks: np.ndarray, for_ranking: bool = False) -> Predictions:
-        user, item = self._known(test)
-        return Predictions.of(np.clip(self._mean + self._user_bias[user] + self._item_bias[item], *self._whole.scale))
+        user, item = user_and_item(test, self.train)
+        prediction = self.mean_ + self.user_bias_[user] + self.item_bias_[item]
+        return Predictions.of(np.clip(prediction, *self._whole.scale))
 
     def _item_scores(self) -> np.ndarray:
-        return self._mean + self._item_bias
+        return self.mean_ + self.item_bias_
 
     def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
-        """All users share one order of the items; each skips what they have rated."""
-        scores, order = self._item_scores(), self._by_popularity()
+        """All users share one order of the items, and each skips what they have rated."""
+        scores = self._item_scores()
+        order = by_popularity(self.train)
         order = order[np.argsort(-scores[order].round(9), kind="stable")]
-        items, billionths = best_items(scores[None], order, self._whole.history, self._known(requests)[0], n)
-        all_tied = self.rates and np.ptp(scores[order]) == 0
-        return Lists(items[None], billionths[None], np.full((1, len(items)), all_tied))
+        users, _ = user_and_item(requests, self.train)
+        items, best = best_items(scores[None], order, self._whole.history, users, n)
+        all_tied = self.abilities().rates and np.ptp(scores[order]) == 0
+        return Lists(items[None], best[None], np.full((1, len(users)), all_tied))
 
 
 class Popularity(Mean):
-    """Lists the items with the most raters. It predicts the training mean, so only its lists are scored."""
+    """Lists the items with the most raters. It has no options.
 
-    ranks, rates = True, False
+    It predicts the training mean, so only its lists are scored.
+    """
+
+    def abilities(self) -> Abilities:
+        return super().abilities()._replace(rates=False)
 
     def _item_scores(self) -> np.ndarray:
         return self.train.raters.astype(float)
 
 
 class Bias(Mean):
-    """mean + b(user) + b(item), each bias shrunk toward zero by a weight learned from the training rows."""
+    """Predicts mean + b(user) + b(item). It has no options.
 
-    ranks = True
+    Each bias is shrunk toward zero, by a weight that is learned from the training ratings.
+    """
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)
         order = sorted_rows(train, context=False)
-        user, item, residual = train.user[order], train.item[order], train.rating[order] - self._mean
-        for _ in range(8):
-            self._user_bias, self._damping = shrunk_means(user, residual - self._item_bias[item], len(self._user_bias))
-            self._item_bias, _ = shrunk_means(item, residual - self._user_bias[user], len(self._item_bias))
+        user, item = train.user[order], train.item[order]
+        users, items = len(self.user_bias_), len(self.item_bias_)
+        residual = train.rating[order] - self.mean_
+        for _ in range(ROUNDS):
+            left_by_items = residual - self.item_bias_[item]
+            self.user_bias_, self.damping_ = shrunk_means(user, left_by_items, users)
+            left_by_users = residual - self.user_bias_[user]
+            self.item_bias_, _ = shrunk_means(item, left_by_users, items)
 
     def _fold_in(self, rows: Ratings) -> None:
         super()._fold_in(rows)
-        residual, size = rows.rating - self._mean - self._item_bias[rows.item], len(self._user_bias)
-        counts = np.bincount(rows.user, minlength=size)
-        self._user_bias += np.bincount(rows.user, residual, size) / (counts + self._damping)
+        users = len(self.user_bias_)
+        residual = rows.rating - self.mean_ - self.item_bias_[rows.item]
+        counts = np.bincount(rows.user, minlength=users)
+        self.user_bias_ += np.bincount(rows.user, residual, users) / (counts + self.damping_)
 
 
 def shrunk_means(group: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, float]:
-    """Each group's sum / (count + damping), and the damping: noise variance / true variance, estimated by moments."""
-    counts, sums = np.bincount(group, minlength=size), np.bincount(group, values, size)
-    groups, between = np.count_nonzero(counts), np.sum(sums**2 / np.maximum(counts, 1))
+    """Each group's sum / (count + damping), and the damping.
+
+    The damping is the variance of the noise over that of the true means, estimated by moments.
+    """
+    counts = np.bincount(group, minlength=size)
+    sums = np.bincount(group, values, size)
+    groups = np.count_nonzero(counts)
+    between_groups = np.sum(sums**2 / np.maximum(counts, 1))
     damping = np.inf
     if groups < len(values):  # with no repeat, bias and noise cannot be told apart
-        noise = max(np.sum(values**2) - between, 0) / (len(values) - groups)
-        if (spread := (between - groups * noise) / len(values)) > 0:
+        within_groups = max(np.sum(values**2) - between_groups, 0)
+        noise = within_groups / (len(values) - groups)
+        spread = (between_groups - groups * noise) / len(values)
+        if spread > 0:
             damping = max(noise / spread, 1e-9)
     return sums / (counts + damping), damping

@@ -1,4 +1,7 @@
-"""Requests: who is asking, and in what situation. They are rows without ratings, in the training rows' numbering."""
+"""Requests: who is asking, and in what situation.
+
+They are rows without ratings, in the numbering of the training rows.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -6,18 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.columns import Attribute
 from ..data.labels import name_key, positions
 from ..data.ratings import Ratings, extend_numbering
-from ..errors import InputError
+from ..errors import InputError, one_or_more
+from .answers import Abilities, Context
 
 
-def usual_requests(train: Ratings, user: np.ndarray, user_ids: pd.Index, situated: bool = True) -> Ratings:
-    """One request for each user, in the situation in which they usually rate, or else in none."""
-    codes = np.full((len(train.attributes), len(user)), -1, np.int16)
-    if situated:
+def user_and_item(rows: Ratings, train: Ratings) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's user and item. All new ones share the position after the training rows' last."""
+    user = np.minimum(rows.user, len(train.user_ids))
+    item = np.minimum(rows.item, len(train.item_ids))
+    return user, item
+
+
+def usual_requests(
+    train: Ratings, user: np.ndarray, user_ids: pd.Index, context: Context
+) -> Ratings:
+    """One request for each user, in the situation in which they usually rate."""
+    if context:
         codes = train.usual_situation.take(user, axis=1, mode="clip")
+    else:
+        codes = np.full((len(train.attributes), len(user)), -1, np.int16)
+    no_item = np.zeros_like(user)
     source = replace(train.source, columns={})
-    return Ratings(user, np.zeros_like(user), None, codes, user_ids, train.item_ids, train.attributes, source)
+    return Ratings(user, no_item, None, codes, user_ids, train.item_ids, train.attributes, source)
 
 
 def for_items(requests: Ratings, rows: np.ndarray, item: np.ndarray) -> Ratings:
@@ -25,37 +41,71 @@ def for_items(requests: Ratings, rows: np.ndarray, item: np.ndarray) -> Ratings:
     return replace(requests.take(rows), item=item.astype(np.int32))
 
 
-def known_users(train: Ratings, ids: list[Any]) -> pd.DataFrame:
-    """A table of requests, one for each user. Among bare ids, an unknown one is most likely a slip."""
+def one_request(
+    train: Ratings, abilities: Abilities, user: Any, item: Any, context: Any = None
+) -> Ratings:
+    request = read_requests(train, abilities, [user], context)
+    position, item_ids = extend_numbering(train.item_ids, pd.Index([item]))
+    return replace(request, item=position, item_ids=item_ids)
+
+
+def read_requests(train: Ratings, abilities: Abilities, users: Any, context: Any) -> Ratings:
+    """An attribute that is left out takes the user's usual value. None or NaN means unknown."""
+    table = users if isinstance(users, pd.DataFrame) else _one_each(train, abilities, users)
+    if "user" not in table or table["user"].isna().any():
+        raise InputError("Requests need a column named user, with an id in every row.")
+    if context and not abilities.context:
+        raise InputError("This model does not use the situation of a request. Leave out context=.")
+    id_of_row, ids = pd.factorize(table["user"].to_numpy())
+    user, user_ids = extend_numbering(train.user_ids, pd.Index(ids.tolist()))
+    requests = usual_requests(train, user[id_of_row], user_ids, abilities.context)
+    for name, values in _given_values(table, context):
+        position = train.attribute_position(str(name))
+        _require_known_in_time(train.attributes[position], abilities.context)
+        requests.codes[position] = _coded(train.attributes[position], values)
+    return requests
+
+
+def _one_each(train: Ratings, abilities: Abilities, users: Any) -> pd.DataFrame:
+    ids = one_or_more("users", users)
+    if not abilities.sources:  # a model that only ranks serves anyone
+        return pd.DataFrame({"user": list(dict.fromkeys(ids))})
     position = positions(train.users, ids)
-    if (position < 0).any():
-        cause = f"Unknown user {ids[position.argmin()]}: the training rows have ids such as {train.users[0]}."
-        raise InputError(f"{cause} To serve a new user, pass a DataFrame of requests.")
+    if (position < 0).any():  # among bare ids, an unknown one is most likely a slip
+        known = f"the training rows have ids such as {train.users[0]}"
+        advice = "To serve a new user, pass a DataFrame of requests."
+        raise InputError(f"Unknown user {ids[position.argmin()]}: {known}. {advice}")
     return pd.DataFrame({"user": train.users[pd.unique(position)]})
 
 
-def read_requests(train: Ratings, table: pd.DataFrame, context: Any, situated: bool, after_viewing: bool) -> Ratings:
-    """An attribute that is left out takes the user's commonest value. One given as None or NaN is unknown."""
-    if "user" not in table or table["user"].isna().any():
-        raise InputError("Requests need a column named user, with an id in every row.")
+def _given_values(table: pd.DataFrame, context: Any) -> list[tuple[Any, pd.Series]]:
     if context is not None and not isinstance(context, dict):
-        raise InputError(f'context must be a dictionary, such as {{"social": "partner"}}, not {context!r}.')
+        example = '{"social": "partner"}'
+        raise InputError(f"context must be a dictionary, such as {example}, not {context!r}.")
     given = [(name, values) for name, values in table.items() if name != "user"]
-    given += [(name, pd.Series([value], dtype=object)) for name, value in (context or {}).items()]
+    for name, value in (context or {}).items():
+        given.append((name, pd.Series([value], dtype=object)))
     if len({name_key(name) for name, _ in given}) < len(given):
-        raise InputError("An attribute is given twice. Give it once, in the requests or in `context`.")
-    rows, ids = pd.factorize(table["user"].to_numpy())
-    user, user_ids = extend_numbering(train.user_ids, pd.Index(ids.tolist()))
-    requests = usual_requests(train, user[rows], user_ids, situated)
-    for name, values in given:
-        position = train.attribute_position(str(name))
-        attribute = train.attributes[position]
-        if attribute.after_viewing and not after_viewing:
-            raise InputError(f"{attribute.name} is known only after viewing, so a request cannot give it.")
-        rows, labels = pd.factorize(values)
-        codes = [attribute.position(label) for label in labels]
-        if -1 in codes:
-            choices = ", ".join(map(str, attribute.labels))
-            raise InputError(f"{labels.tolist()[codes.index(-1)]!r} is not a value of {name}. Choose from {choices}.")
-        requests.codes[position] = np.array([*codes, -1])[rows]
-    return requests
+        advice = "Give it once, in the requests or in `context`."
+        raise InputError(f"An attribute is given twice. {advice}")
+    return given
+
+
+def _require_known_in_time(attribute: Attribute, context: Context) -> None:
+    if attribute.after_viewing and context != Context.AFTER_VIEWING:
+        cause = "is known only after viewing"
+    elif attribute.describes_choice and context == Context.BEFORE_CHOOSING:
+        cause = "describes the item that was chosen"
+    else:
+        return
+    raise InputError(f"{attribute.name} {cause}, so a request cannot give it.")
+
+
+def _coded(attribute: Attribute, values: pd.Series) -> np.ndarray:
+    label_of_row, labels = pd.factorize(values)
+    codes = [attribute.position(label) for label in labels]
+    if -1 in codes:
+        wrong = labels.tolist()[codes.index(-1)]
+        choices = ", ".join(map(str, attribute.labels))
+        raise InputError(f"{wrong!r} is not a value of {attribute.name}. Choose from {choices}.")
+    return np.array([*codes, -1])[label_of_row]  # factorize gives a missing value -1

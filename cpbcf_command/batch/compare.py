@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from contextrec.errors import InputError
-from contextrec.evaluation.run import SPLIT_LABELS
+from contextrec.evaluation.folds import SPLIT_LABELS
 from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY, from_csv, varied_settings
 
 from .store import RECORD

@@ -7,7 +7,7 @@ import pandas as pd
 
 from contextrec.data import synthetic
 from contextrec.evaluation.metrics import METRICS
-from contextrec.evaluation.run import ON_A_SAMPLE, SPLIT_LABELS
+from contextrec.evaluation.folds import ON_A_SAMPLE, SPLIT_LABELS
 from cpbcf_utils.locations import notebooks
 from cpbcf_utils.notebook.formats import RESULT_COLUMNS, from_csv, setting_text, to_csv, varied_settings, wide
 

@@ -3,8 +3,6 @@
 1. Find the context attribute that varies least in the user's history, and its commonest value.
 2. Keep the ratings, whoever gave them, that were made under that value. They are the user's slice.
 3. Run item-based collaborative filtering on the slice.
-
-`PreFilter` does this with any rule in step 1 and any model in step 3. `CPBCF` is the paper's own choice of both.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +14,9 @@ import pandas as pd
 
 from contextrec.data.ratings import Ratings
 from contextrec.errors import InputError
-from contextrec.models.context.slices import Conditions, SliceModel
+from contextrec.models.answers import Abilities
+from contextrec.models.base import Model, fitted_copy
+from contextrec.models.context.slices import UNFILTERED, Conditions, SliceModel, rows_under
 from contextrec.models.neighbours.ibcf import IBCF, NeighbourOptions
 
 from .picks import from_table
@@ -25,58 +25,100 @@ from .variance import lowest_variance, select_context
 Selector = Callable[[Ratings], pd.DataFrame]
 
 
-class UserFilter(SliceModel):
-    """A base model, fitted on each user's slice. Users with the same pick share one fit."""
+class Algorithm1(SliceModel):
+    """The three steps. Users with the same pick share a slice, fitted when first needed."""
 
     selector: Selector
 
-    def _configure(self) -> None:
-        super()._configure()
-        self.situated, self.after_viewing = self._base.situated, self._base.after_viewing
-        if not callable(self.selector):
-            raise InputError(f"selector must be a function of the training ratings, not {self.selector!r}.")
+    def _pick(self) -> list[Conditions]:
+        """Step 1: each user's attribute and value."""
+        if self.selector is select_context:  # the same picks, without a detour through a table
+            picks = lowest_variance(self.train)
+        else:
+            picks = from_table(self.train, self.selector(self.train))
+        pairs = zip(picks.attribute.tolist(), picks.value.tolist())
+        return [((attribute, value),) if value >= 0 else UNFILTERED for attribute, value in pairs]
+
+    def _keep(self, pick: Conditions) -> np.ndarray:
+        """Step 2: a mask of the training ratings that were made under the pick."""
+        return rows_under(pick, self.train)
+
+    def _fit_slice(self, conditions: Conditions) -> Model | None:
+        """Step 3: the base model, which is IBCF in the paper, on those ratings alone."""
+        rows = self.train.take(self._keep(conditions))
+        return fitted_copy(self._base(), rows, self._whole) if len(rows) else None
 
     def slices(self) -> Iterator[tuple[str, pd.Index, np.ndarray]]:
-        """Step 2, for each distinct slice: its description, the users who get it, and a mask of its training rows."""
+        """For each slice: its description, the users who get it, and a mask of its rows."""
         users = np.unique(self.train.user)
-        for position in np.unique(self._slice_of[users]):
-            conditions, served = self._slices[position], users[self._slice_of[users] == position]
-            yield self._describe(conditions), self.train.user_ids[served], self._rows(self.train, conditions)
+        slice_of_user = self._slice_of[users]
+        for position in np.unique(slice_of_user):
+            pick = self._picks[position]
+            served = self.train.user_ids[users[slice_of_user == position]]
+            yield self._describe(pick), served, self._keep(pick)
+
+    def abilities(self) -> Abilities:
+        if not callable(self.selector):
+            needs = "selector must be a function of the training ratings"
+            raise InputError(f"{needs}, not {self.selector!r}.")
+        return super().abilities()
 
     def _fit(self, train: Ratings) -> None:
-        """Steps 2 and 3 wait until a user is served; `SliceModel` carries them out."""
         super()._fit(train)
-        self._assign(self._picks(train))
+        self._group_users(self._pick())
 
-    def _picks(self, train: Ratings) -> list[Conditions]:
-        """Step 1, for every user."""
-        if self.selector is select_context:  # the same picks, without a detour through their labels
-            attribute, value = lowest_variance(train)
-        else:
-            attribute, value = from_table(train, self.selector(train))
-        return [((a, v),) if a >= 0 else () for a, v in zip(attribute.tolist(), value.tolist())]
-
-    def _assign(self, picks: list[Conditions]) -> None:
-        picks = [*picks, ()]  # a new user has no history, and so no filter
-        self._slices = sorted(set(picks))
-        position = {conditions: position for position, conditions in enumerate(self._slices)}
-        self._slice_of = np.array([position[pick] for pick in picks], np.min_scalar_type(len(position)))
-
-    def _fold_in(self, rows: Ratings) -> None:
-        picks, new = self._picks(self.train), set(rows.user.tolist())
-        before = self._slice_of.take(np.arange(len(picks)), mode="clip")
-        self._assign([pick if user in new else self._slices[before[user]] for user, pick in enumerate(picks)])
+    def _group_users(self, picks: list[Conditions]) -> None:
+        picks = [*picks, UNFILTERED]  # a new user has no history, and so no filter
+        self._picks = sorted(set(picks))
+        position = {pick: position for position, pick in enumerate(self._picks)}
+        smallest_type = np.min_scalar_type(len(position))  # which NumPy sorts fastest
+        self._slice_of = np.array([position[pick] for pick in picks], smallest_type)
 
     def _slices_for(self, requests: Ratings) -> tuple[list[Conditions], np.ndarray]:
-        return self._slices, self._slice_of.take(requests.user, mode="clip")
+        return self._picks, self._slice_of.take(requests.user, mode="clip")
+
+    def _fold_in(self, rows: Ratings) -> None:
+        """New users get a pick, and the others keep theirs."""
+        fresh = self._pick()
+        before = self._slice_of.take(np.arange(len(fresh)), mode="clip")
+        picks = [self._picks[position] for position in before]
+        for user in np.unique(rows.user):
+            picks[user] = fresh[user]
+        self._group_users(picks)
 
 
 @dataclass(eq=False, repr=False)
-class PreFilter(UserFilter):
-    """The paper's filter in front of any `base` model.
+class CPBCF(NeighbourOptions, Algorithm1):
+    """The paper's method: `IBCF` on the ratings made in each user's most habitual context.
 
-    A selector takes the training ratings and returns a table with the columns user, attribute and, optionally,
-    value (by default the user's commonest). A user whom it leaves out gets all the ratings.
+    1. Pick the attribute that varies least in the user's history, and its commonest value.
+    2. Keep everybody's ratings under that value. They are the user's slice.
+    3. Run IBCF on the slice.
+
+    Args:
+        k: The number of neighbours. None means 10, or as many as an evaluation asks for.
+        selector: Another rule for step 1, as in `PreFilter`.
+        fallback: An item that the slice lacks gets the "slice mean", or the prediction of an
+            unfiltered "IBCF".
+        means, negative, min_co_raters, centred, neighbours_from, ranking: As in `IBCF`.
+    """
+
+    selector: Selector = select_context
+    _: KW_ONLY
+    fallback: str = "slice mean"
+
+
+@dataclass(eq=False, repr=False)
+class PreFilter(Algorithm1):
+    """The paper's filter in front of any model.
+
+    Args:
+        base: The model that is fitted on each slice.
+        selector: A function of the training ratings. It returns a table with the columns user,
+            attribute and, optionally, value, which is by default the user's commonest. A user
+            whom it leaves out gets all the ratings.
+        fallback: An item that the slice lacks is predicted by the base that was fitted on the
+            "slice", or by an "unfiltered" one.
     """
 
     base: Any = field(default_factory=IBCF)
@@ -84,21 +126,4 @@ class PreFilter(UserFilter):
     _: KW_ONLY
     fallback: str = "slice"
 
-
-@dataclass(eq=False, repr=False)
-class CPBCF(NeighbourOptions, UserFilter):
-    """`PreFilter` over `IBCF`, whose options it takes.
-
-    An item outside the slice gets the slice's mean, or with `fallback="IBCF"` the unfiltered prediction.
-    """
-
-    selector: Selector = select_context
-    _: KW_ONLY
-    fallback: str = "slice mean"
-
-    fallbacks = ("slice mean", "IBCF")
-    sources = pd.CategoricalDtype(["neighbours", "item mean", "slice mean"])
-
-    def similar(self, item: Any) -> pd.DataFrame:
-        """An item's candidate neighbours on all training rows, nearest first."""
-        return self._model(()).similar(item)
+    fallbacks = ("slice", "unfiltered")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from contextrec.data import synthetic
 from contextrec.evaluation.latex import to_latex
-from contextrec.evaluation.run import ON_A_SAMPLE
+from contextrec.evaluation.folds import ON_A_SAMPLE
 
 from .choices import MODEL_CHOICES
 from .display import png, require_set_up, setting_up, show, show_image

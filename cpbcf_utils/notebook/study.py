@@ -15,9 +15,10 @@ from contextrec.data.labels import positions
 from contextrec.data.ratings import Ratings
 from contextrec.data.splits import BY_DATE, unseen_rows
 from contextrec.errors import Caveat, InputError, checked_seed, one_of, whole_numbers
-from contextrec.evaluation.run import ON_A_SAMPLE, evaluate
+from contextrec.evaluation.folds import ON_A_SAMPLE
+from contextrec.evaluation.run import evaluate
 from contextrec.evaluation.trial import Trial
-from contextrec.models.plugin import as_model, configured_copy
+from contextrec.models.plugin import as_model
 
 from ..locations import notebooks
 from ..selectors import select_context
@@ -132,7 +133,7 @@ class Study:
     ) -> Trial:
         """The study's held-out protocol: the test file if there is one, else folds by pairs, repeated on small data."""
         ratings = self.ratings if ratings is None else ratings
-        has_k = any(configured_copy(as_model(model, name))._k for name, model in models.items())
+        has_k = any(as_model(model, name).abilities().k for name, model in models.items())
         options = {"k": self.k if has_k else None, "seed": self.seed, "test": self.test} | options
         options = {name: self.choices[name] for name in ("split", "folds") if name in self.choices} | options
         if not self.may_sample:

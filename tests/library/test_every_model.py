@@ -43,7 +43,7 @@ def test_a_table_of_requests_gets_one_list_each(model):
     assert lists["user"].tolist() == requests["user"].repeat(4).tolist()
     assert lists.merge(TABLE, on=["user", "item"]).empty and not lists.duplicated(["request", "item"]).any()
     assert (lists.groupby("request")["score"].diff().dropna() <= 0).all()
-    alone = model.recommend([22], n=4, context={"mood": 2} if model.situated else None)
+    alone = model.recommend([22], n=4, context={"mood": 2} if model.abilities().context else None)
     assert alone["item"].tolist() == lists["item"][4:8].tolist()
     assert model.recommend(requests[:0]).empty
 

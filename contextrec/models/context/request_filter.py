@@ -1,27 +1,35 @@
-"""The classic pre-filter, which looks at the situation of the request instead of the user's past."""
+"""The classic pre-filter, which looks at the situation of the request."""
 
-from copy import copy
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
-import pandas as pd
 
 from ...data.association import explained_variance
 from ...data.ratings import Ratings
-from ...errors import number, whole_number
-from ..base import Model
+from ...errors import number, true_or_false, whole_number
+from ..answers import Abilities, Context
+from ..base import Model, fitted_copy
 from ..neighbours.ibcf import NeighbourOptions
-from .slices import Conditions, SliceModel
+from ..wrapper import usable_attributes
+from .slices import Conditions, SliceModel, rows_under
 
 
 @dataclass(eq=False, repr=False)
 class RequestFilter(NeighbourOptions, SliceModel):
-    """IBCF on the ratings made in the request's own situation.
+    """`IBCF` on the ratings that were made in the request's own situation.
 
-    A training row weighs `others` to the power of the attributes on which it differs, so 0 is the exact
-    filter and 1 is IBCF. A weight scales the row's share of the item mean, and its deviation. `attributes`
-    keeps only that many, those most associated with the training ratings. A situation that no training row
-    shares is answered from all of them.
+    A situation that no training row shares is answered from all of them.
+
+    Args:
+        k: The number of neighbours. None means 10, or as many as an evaluation asks for.
+        others: A training row weighs this to the power of the attributes on which it differs
+            from the request, so 0 is the exact filter and 1 is no filter. A weight scales the
+            row's share of the item's mean, and its deviation.
+        attributes: Use only this many attributes, those that explain most of the ratings.
+        after_viewing: Also use what is known only after viewing, as no real recommender could.
+        fallback: An item that the slice lacks gets the "slice mean", or the prediction of an
+            unfiltered "IBCF".
+        means, negative, min_co_raters, centred, neighbours_from, ranking: As in `IBCF`.
     """
 
     _: KW_ONLY
@@ -30,36 +38,42 @@ class RequestFilter(NeighbourOptions, SliceModel):
     after_viewing: bool = False
     fallback: str = "slice mean"
 
-    fallbacks, situated = ("slice mean", "IBCF"), True
-
-    def similar(self, item):  # type: ignore
-        return self._model(()).similar(item)
-
-    def _configure(self) -> None:
-        super()._configure()
+    def abilities(self) -> Abilities:
         number("others", self.others, 0, 1)
-        whole_number("attributes", 1 if self.attributes is None else self.attributes)
+        true_or_false(after_viewing=self.after_viewing)
+        if self.attributes is not None:
+            whole_number("attributes", self.attributes)
+        return super().abilities()._replace(context=Context.up_to(self.after_viewing))
 
     def _fit(self, train: Ratings) -> None:
         super()._fit(train)
-        explained: pd.Series = explained_variance(train).reset_index(drop=True).iloc[self._usable_attributes()]
-        self._used = explained.round(9).sort_values(ascending=False, kind="stable").index[: self.attributes].tolist()
+        explained = explained_variance(train).reset_index(drop=True).round(9)
+        usable = explained.iloc[usable_attributes(train, self.after_viewing)]
+        strongest_first = usable.sort_values(ascending=False, kind="stable")
+        self._used = strongest_first.index[: self.attributes].tolist()
 
     def _fold_in(self, rows: Ratings) -> None:
-        if self.others:
+        if self.others:  # the new rows would need a weight in every situation
             Model._fold_in(self, rows)
 
     def _slices_for(self, requests: Ratings) -> tuple[list[Conditions], np.ndarray]:
         used = requests.with_context([requests.context[position] for position in self._used])
-        example, which = used.situations()
-        situations = used.codes[:, example].T.tolist()
-        return [tuple((a, value) for a, value in zip(self._used, values) if value >= 0) for values in situations], which
+        examples, situation_of_request = used.situations()
+        slices = []
+        for values in used.codes[:, examples].T.tolist():
+            pairs = zip(self._used, values)
+            slices.append(tuple((attribute, value) for attribute, value in pairs if value >= 0))
+        return slices, situation_of_request
 
-    def _fit_slice(self, conditions: Conditions) -> Model:
+    def _fit_slice(self, conditions: Conditions) -> Model | None:
+        base = self._base()
         if not self.others:
-            return super()._fit_slice(conditions)
-        differing = sum((self.train.codes[attribute] != value).astype(np.uint16) for attribute, value in conditions)
-        weights = (np.float32(self.others) ** np.arange(len(conditions) + 1, dtype=np.float32))[differing]
-        model = copy(self._base)
-        model._cut_from, model._weights = self._whole, weights.clip(min=np.finfo(np.float32).tiny)
-        return model.fit(self.train)
+            rows = self.train.take(rows_under(conditions, self.train))
+            return fitted_copy(base, rows, self._whole) if len(rows) else None
+        differing = np.zeros(len(self.train), np.uint16)
+        for attribute, value in conditions:
+            differing += self.train.codes[attribute] != value
+        powers = np.float32(self.others) ** np.arange(len(conditions) + 1, dtype=np.float32)
+        base._weights = powers.clip(min=np.finfo(np.float32).tiny)[differing]
+        base._cut_from = self._whole
+        return base.fit(self.train)

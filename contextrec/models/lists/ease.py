@@ -1,4 +1,4 @@
-"""EASE (Steck, 2019): predict each item's column of choices from all the other columns, by ridge regression."""
+"""EASE (Steck, 2019): predict who chose each item from all the other items, by ridge regression."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -7,17 +7,25 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ...data.ratings import Ratings
-from ...errors import number, true_or_false, whole_number
-from .ranker import Ranker, item_features, scale_rows
+from ...errors import number, whole_number
+from ..answers import Abilities
+from .ranker import Ranker, item_features, row_shares
 
 
 @dataclass(eq=False, repr=False)
 class EASE(Ranker):
-    """With the choices X, P = (XᵀX + penalty I)⁻¹, and item j adds -P[j, i] / P[i, i] to the score of item i.
+    """Ranks by a linear regression of each item on all the others that the user has chosen.
 
-    With `features` above zero, each level of an item feature, such as one director, is one more row of X and
-    weighs that much. P is dense, so only the `max_items` most chosen items are in it. Between any
-    other pair, j adds the share of its choosers who also chose i, averaged over the user's items.
+    With the choices X (user × item) and P = (XᵀX + penalty I)⁻¹, a chosen item j adds
+    -P[j, i] / P[i, i] to the score of item i.
+
+    Args:
+        penalty: How strongly the regression's weights are pulled toward zero.
+        features: Above zero, each level of an item feature, such as one director, is one more row
+            of X, and weighs this much.
+        liked_only: Learn only from the items that users liked, not from all that they rated.
+        max_items: P is dense, so it holds only this many of the most chosen items. In any other
+            pair, j adds the share of its choosers who also chose i, averaged over the history.
     """
 
     penalty: float = 50
@@ -26,17 +34,21 @@ class EASE(Ranker):
     liked_only: bool = False
     max_items: int = 10_000
 
-    def _configure(self) -> None:
+    def abilities(self) -> Abilities:
         number("penalty", self.penalty, least=1e-6)
-        number("features", int(self.features) if isinstance(self.features, bool) else self.features, least=0)
+        if not isinstance(self.features, bool):  # True means a weight of 1
+            number("features", self.features, least=0)
         whole_number("max_items", self.max_items)
-        true_or_false(liked_only=self.liked_only)
+        return super().abilities()
 
     def _fit(self, train: Ratings) -> None:
-        features = item_features(train).sign() * self.features**0.5 if self.features else None
-        self._regression = ItemRegression(self.choices(), features, self.penalty, self.max_items)
-        self._choices_at_fit = self.choices()
-        self._rare = np.setdiff1d(self._choices_at_fit.indices, self._regression.items)
+        features = None
+        if self.features:
+            features = item_features(train).sign() * self.features**0.5
+        self._choosers = self.choices()  # users who are folded in later stay out of this
+        self._regression = ItemRegression(self._choosers, features, self.penalty, self.max_items)
+        chosen = np.flatnonzero(self._choosers.sum(axis=0))
+        self._rare = np.setdiff1d(chosen, self._regression.items)
 
     def scores(self, requests: Ratings) -> np.ndarray:
         histories = self.histories(requests)
@@ -47,25 +59,32 @@ class EASE(Ranker):
 
     def _add_rare_items(self, scores: np.ndarray, histories: sparse.csr_array) -> None:
         """Like the regression's scores, these estimate the chance that an item is chosen."""
-        choices, common = self._choices_at_fit, self._regression.items
-        averaged = scale_rows(histories, 1 / np.maximum(histories.sum(axis=1), 1))
-        weights = averaged @ sparse.diags_array(1 / (choices.sum(axis=0) + self.penalty))
-        from_rare = weights[:, self._rare] @ choices[:, self._rare].T @ choices
+        choices, rare, common = self._choosers, self._rare, self._regression.items
+        per_chooser = 1 / (choices.sum(axis=0) + self.penalty)
+        weights = row_shares(histories) @ sparse.diags_array(per_chooser)
+        from_rare = weights[:, rare] @ choices[:, rare].T @ choices
         scores += from_rare.toarray()
-        to_rare = weights[:, common] @ choices[:, common].T @ choices[:, self._rare]
-        scores[:, self._rare] += to_rare.toarray()
+        from_common_to_rare = weights[:, common] @ choices[:, common].T @ choices[:, rare]
+        scores[:, rare] += from_common_to_rare.toarray()
 
 
 class ItemRegression:
     """Called on histories (request × item), it returns their scores."""
 
-    def __init__(self, choices: sparse.csr_array, features: sparse.csr_array | None, penalty: float, most: int) -> None:
+    def __init__(
+        self,
+        choices: sparse.csr_array,
+        features: sparse.csr_array | None,
+        penalty: float,
+        max_items: int,
+    ) -> None:
         counts = choices.sum(axis=0)
-        self.items = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:most]
+        most_chosen_first = np.argsort(-counts, kind="stable")
+        self.items = most_chosen_first[: min(np.count_nonzero(counts), max_items)]
         rows = choices if features is None else sparse.vstack([choices, features.T], format="csr")
         self.weights = _inverse(rows[:, self.items], penalty)
         self.weights /= -self.weights.diagonal()
-        np.fill_diagonal(self.weights, 0)
+        np.fill_diagonal(self.weights, 0)  # no item predicts itself
 
     def __call__(self, histories: sparse.csr_array) -> np.ndarray:
         scores = np.zeros(histories.shape)
@@ -83,8 +102,10 @@ def _inverse(rows: sparse.csr_array, penalty: float) -> np.ndarray:
         return np.eye(items) - rows.T @ np.linalg.solve(small, rows.toarray())
     gram = (rows.T @ rows).toarray(order="F")
     gram[np.diag_indices(items)] += penalty
-    triangle = lapack.dpotri(lapack.dpotrf(gram, overwrite_a=True)[0], overwrite_c=True)[0].T
-    diagonal = triangle.diagonal().copy()
-    triangle += triangle.T
-    np.fill_diagonal(triangle, diagonal)
-    return triangle
+    cholesky, _ = lapack.dpotrf(gram, overwrite_a=True)
+    upper_half, _ = lapack.dpotri(cholesky, overwrite_c=True)
+    inverse = upper_half.T
+    diagonal = inverse.diagonal().copy()
+    inverse += inverse.T
+    np.fill_diagonal(inverse, diagonal)
+    return inverse

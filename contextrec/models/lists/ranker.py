@@ -1,4 +1,4 @@
-"""What the models that only rank share. They learn from which items people chose, not from the ratings' size."""
+"""What the models that only rank share. They learn from which items people chose."""
 
 from typing import Any
 
@@ -6,39 +6,59 @@ import numpy as np
 from scipy import sparse
 
 from ...data.ratings import Ratings
+from ...errors import true_or_false
+from ...kernels.engine import best_items
+from ..answers import Abilities, Lists
 from ..base import Model
 from ..features import features_of
+from ..requests import user_and_item
+from ..top_n import blocks, by_popularity
+
+SCORES_AT_ONCE = 2_000_000
 
 
 class Ranker(Model):
-    """A subclass supplies `_fit` and `scores`. A user's history is an input, so a new user needs no refit."""
+    """A subclass supplies `_fit` and `scores`. A new user needs no new fit."""
 
-    rates = _predicts = False
     liked_only = False
-    _choices: tuple[Ratings, sparse.csr_array] | None = None
+    _choices: tuple[Ratings, sparse.csr_array] | None = None  # and the rows that they are of
+
+    def abilities(self) -> Abilities:
+        true_or_false(liked_only=self.liked_only)
+        return Abilities(sources=(), rates=False)
 
     def scores(self, requests: Ratings) -> np.ndarray:
-        """request × item. Lists take the highest; items are in the order of `train.item_ids`."""
+        """request × item, in the order of `train.item_ids`. Lists take the highest."""
         raise NotImplementedError
 
     def choices(self) -> sparse.csr_array:
         """user × item, with a 1 for each item that the user rated, or with `liked_only` liked."""
         if self._choices is None or self._choices[0] is not self.train:
-            self._choices = self.train, choices(liked(self.train) if self.liked_only else self.train)
+            rows = liked(self.train) if self.liked_only else self.train
+            self._choices = self.train, choices(rows)
         return self._choices[1]
 
     def histories(self, requests: Ratings) -> sparse.csr_array:
         """request × item: the choices of each request's user."""
-        return self.choices()[self._known(requests)[0]]
+        users, _ = user_and_item(requests, self.train)
+        return self.choices()[users]
 
     def _fold_in(self, rows: Ratings) -> None:
         """The new rows are already part of `train`, from which the histories come."""
 
-    def _scores(self, requests: Ratings, ks: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self.scores(requests))[None]
+    def _blocks(self, requests: int) -> list[np.ndarray]:
+        width = max(len(self.train.item_ids), len(self.train.user_ids), 2000)
+        return blocks(requests, SCORES_AT_ONCE // width)
 
-    def _requests_at_once(self) -> int:
-        return max(1, 2_000_000 // max(len(self.train.item_ids), len(self.train.user_ids), 2000))
+    def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
+        order = by_popularity(self.train)
+        users, _ = user_and_item(requests, self.train)
+        lists = Lists.empty(1, len(requests), n)
+        for rows in self._blocks(len(requests)):
+            scores = np.ascontiguousarray(self.scores(requests.take(rows)))
+            best = best_items(scores, order, self._whole.history, users[rows], n)
+            lists.item[0, rows], lists.score[0, rows] = best
+        return lists
 
 
 def liked(ratings: Ratings) -> Ratings:
@@ -46,14 +66,19 @@ def liked(ratings: Ratings) -> Ratings:
 
 
 def choices(ratings: Ratings) -> sparse.csr_array:
+    """user × item, with a last, empty row for all new users."""
     start, item = ratings.history
-    shape = len(start) - 1, len(ratings.item_ids)
-    return sparse.csr_array((np.ones(len(item)), item.astype(np.int32), start.astype(np.int32)), shape)
+    shape = len(ratings.user_ids) + 1, len(ratings.item_ids)
+    ones = np.ones(len(item))
+    return sparse.csr_array((ones, item.astype(np.int32), start.astype(np.int32)), shape)
 
 
-def count_matrix(row: np.ndarray, column: np.ndarray, shape: tuple[int, int], weights: Any = None) -> sparse.csr_array:
-    """Rows that fall in one cell add up."""
-    weights = np.ones(len(row)) if weights is None else weights
+def count_matrix(
+    row: np.ndarray, column: np.ndarray, shape: tuple[int, int], weights: Any = None
+) -> sparse.csr_array:
+    """Entries that fall in one cell add up."""
+    if weights is None:
+        weights = np.ones(len(row))
     return sparse.csr_array((weights, (row.astype(np.int32), column.astype(np.int32))), shape)
 
 
@@ -62,12 +87,18 @@ def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_arra
     return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def row_shares(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row of ones, scaled so that it adds up to 1."""
+    return scale_rows(matrix, 1 / np.maximum(matrix.sum(axis=1), 1))
+
+
 def item_features(train: Ratings) -> sparse.csr_array:
-    """item × level. One feature's levels add up to 1, so a film with three genres has a third of each."""
-    blocks = [sparse.csr_array((len(train.item_ids), 0))]
+    """item × level. A feature's levels add up to 1, so three genres get a third each."""
+    items = len(train.item_ids)
+    parts = [sparse.csr_array((items, 0))]
     for feature in features_of(train, of_users=False):
-        levels = np.asarray(feature.remembered)[:, :-1]
+        levels = np.asarray(feature.remembered)[:, :items]
         column, item = np.nonzero(levels >= 0)
-        block = count_matrix(item, levels[column, item], (levels.shape[1], feature.size)).sign()
-        blocks.append(scale_rows(block, 1 / np.maximum(block.sum(axis=1), 1)))
-    return sparse.hstack(blocks, format="csr")
+        has_level = count_matrix(item, levels[column, item], (items, feature.size)).sign()
+        parts.append(row_shares(has_level))
+    return sparse.hstack(parts, format="csr")

@@ -1,8 +1,8 @@
 """Contextual modelling: the situation is one more input to a regression on the ratings."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,200 +11,185 @@ from ...data.order import sorted_rows
 from ...data.ratings import Ratings
 from ...errors import checked_seed, true_or_false, whole_number
 from ...kernels import gibbs
-from ..base import Model, Predictions
+from ..answers import Abilities, Context, Predictions
+from ..base import Model
+from ..explaining import with_clipping
 from ..features import features_of
+from ..requests import one_request
+from .groups import ITEMS, USERS, Group, Name, design_of, keys_of
 
-RANK = 8
-Name = tuple[str, str]  # a group's kind, such as "user × context", and the group, such as "user × mood"
-USERS, ITEMS = ("id", "user"), ("id", "item")
-
-
-class Group(NamedTuple):
-    """The sorted keys of the levels that the training rows have, and the effect of each."""
-
-    keys: np.ndarray
-    effects: np.ndarray
-
-    def find(self, keys: np.ndarray) -> np.ndarray:
-        level = np.searchsorted(self.keys[:-1], keys)
-        return np.where(self.keys[level] == keys, level, -1)
-
-    def with_levels(self, keys: np.ndarray, effects: np.ndarray) -> "Group":
-        places = np.searchsorted(self.keys, keys)
-        return Group(np.insert(self.keys.astype(np.int64), places, keys), np.insert(self.effects, places, effects))
+RANK = 8  # of the factors
+LEAST_SWEEPS = 125  # 100 draws are kept after the warm-up
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class ContextModel(Model):
-    """A Bayesian linear mixed model:
+    """A Bayesian linear mixed model of the ratings:
 
         rating = mean + Σ one effect from each group + user factors · item factors + noise
 
     The groups are the user, the item, each attribute, each feature, and their crossings, such as
-    user × attribute. A group's effects share one variance, learned from the training rows, so a group
-    that does not help shrinks to nothing and there is no setting to tune. `context` and `features`
-    switch those groups off, to show what they add. Fewer `sweeps` of the sampler are faster and noisier.
+    user × attribute. A group's effects share one variance, learned from the training rows, so a
+    group that does not help shrinks to nothing.
+
+    Args:
+        after_viewing: Also use what is known only after viewing, as no real recommender could.
+        context: False leaves out the groups with context, to show what they add.
+        features: False leaves out the columns that describe users and items.
+        sweeps: The rounds of the sampler, by default 1,000, or down to 200 on large data. Fewer
+            are faster and noisier.
+        seed: Decides the sampler's random draws.
     """
 
-    _: KW_ONLY
     after_viewing: bool = False
     context: bool = True
     features: bool = True
     sweeps: int | None = None
     seed: int = 0
 
-    sources = pd.CategoricalDtype(["model", "new user", "new item", "new user and item"])
-
-    def _configure(self) -> None:
-        true_or_false(after_viewing=self.after_viewing, context=self.context, features=self.features)
+    def abilities(self) -> Abilities:
+        true_or_false(after_viewing=self.after_viewing)
+        true_or_false(context=self.context, features=self.features)
         checked_seed(self.seed)
         if self.sweeps is not None:
-            whole_number("sweeps", self.sweeps, least=125, most=100_000)  # 100 draws are kept after the warm-up
-        self.situated = self.context
+            whole_number("sweeps", self.sweeps, least=LEAST_SWEEPS, most=100_000)
+        sources = ("model", "new user", "new item", "new user and item")
+        context = Context.up_to(self.after_viewing) if self.context else Context.NONE
+        return Abilities(sources, context=context)
 
     def effects(self) -> pd.DataFrame:
-        """What each value does to a rating, against the attribute's average, with a 95% credible interval."""
-        rows, first = [], 0
+        """What each value does to a rating, against its attribute's average.
+
+        `low` and `high` are the ends of a 95% credible interval.
+        """
+        rows = []
+        first = 0
         for attribute, codes in zip(self.train.attributes, self.train.codes):
-            if group := self._groups.get(("context", attribute.name)):
-                counts = np.bincount(codes[codes >= 0])[group.keys]
-                draws = self._posterior.traced[:, first : first + len(counts)] * self._spread
-                draws = draws - np.average(draws, axis=1, weights=counts)[:, None]
-                labels = [attribute.labels[code] for code in group.keys]
-                rows += [(attribute.name, *row) for row in zip(labels, counts, *_summary(draws))]
-                first += len(counts)
-        return pd.DataFrame(rows, columns=["attribute", "value", "ratings", "effect", "low", "high"])
+            group = self._groups.get(Name("context", attribute.name))
+            if group is None:
+                continue
+            counts = np.bincount(codes[codes >= 0])[group.keys]
+            draws = self._posterior.traced[:, first : first + len(counts)] * self.spread_
+            draws = draws - np.average(draws, axis=1, weights=counts)[:, None]
+            labels = [attribute.labels[code] for code in group.keys]
+            rows += [(attribute.name, *row) for row in zip(labels, counts, *_summary(draws))]
+            first += len(counts)
+        columns = ["attribute", "value", "ratings", "effect", "low", "high"]
+        return pd.DataFrame(rows, columns=columns)
 
     def spreads(self) -> pd.DataFrame:
-        """How far each group moves the ratings, as a standard deviation with a 95% credible interval."""
+        """How far each group moves the ratings: a standard deviation, with a 95% interval."""
         _ = self.train  # says so if the model has not been fitted
-        rows = zip(self._groups, *_summary(self._posterior.spreads * self._spread))
-        named = [(kind, name, *numbers) for (kind, name), *numbers in rows]
-        return pd.DataFrame(named, columns=["kind", "group", "spread", "low", "high"])
+        spread, low, high = _summary(self._posterior.spreads * self.spread_)
+        rows = [(*name, *numbers) for name, *numbers in zip(self._groups, spread, low, high)]
+        return pd.DataFrame(rows, columns=["kind", "group", "spread", "low", "high"])
 
     def explain(self, user: Any, item: Any, context: dict[str, Any] | None = None) -> pd.DataFrame:
-        """One row per term of the prediction, the largest first. The contributions add up to it."""
-        return self._explain(self._one_request(user, item, context))
+        """The terms of one prediction, the largest first. The contributions add up to it."""
+        return self._explain(one_request(self.train, self.abilities(), user, item, context))
 
     def _explain(self, request: Ratings, in_slice: bool = False) -> pd.DataFrame:
-        values = request.frame.iloc[0]
-        terms = [
-            (term, values.get(term.rpartition(" × ")[2]) if kind.endswith("context") else None, contribution)
-            for (kind, term), (contribution,) in self._terms(request)
-            if contribution
-        ]
-        table = pd.DataFrame(
-            sorted(terms, key=lambda term: -abs(term[2])), None, ["term", "value", "contribution"], object
-        )
-        return self._with_clipping(table).astype({"contribution": float})
+        situation = request.frame.iloc[0]
+        terms = []
+        for name, (contribution,) in self._terms(request):
+            attribute = name.group.rpartition(" × ")[2]
+            value = situation.get(attribute) if name.kind.endswith("context") else None
+            if contribution:
+                terms.append((name.group, value, contribution))
+        terms.sort(key=lambda term: -abs(term[2]))
+        table = pd.DataFrame(terms, columns=["term", "value", "contribution"], dtype=object)
+        return with_clipping(table, self._whole.scale).astype({"contribution": float})
 
     def _keys(self, rows: Ratings) -> Iterator[tuple[Name, np.ndarray]]:
-        """Each group, and the key of the level that applies to each row (column × row), or -1."""
-        user, item = rows.user[None], self._known(rows)[1][None]
-        pair = _crossed(user, item, len(self.train.item_ids) + 1)
-        yield from [(USERS, user), (ITEMS, item), (("id", "user × item"), pair)]
-        situation = np.zeros(len(rows), np.int64)
-        for position in self._used:
-            name, codes, size = (
-                rows.context[position],
-                rows.codes[position][None],
-                len(rows.attributes[position].labels),
-            )
-            yield ("context", name), codes
-            for owner, keys in ("user", user), ("item", item), ("user × item", pair):
-                yield (f"{owner} × context", f"{owner} × {name}"), _crossed(keys, codes, size)
-            situation = (situation * (size + 1) + codes[0] + 1) % (2**31 - 1)
-        if len(self._used) > 1:
-            yield ("user × situation", "user × situation"), _crossed(user, situation, 2**31)
-        for feature in self._features:
-            levels = feature.levels(rows)
-            yield ("feature", feature.name), levels
-            if feature.of_item:
-                yield ("user × feature", f"user × {feature.name}"), _crossed(user, levels, feature.size)
+        return keys_of(rows, self.train, self._attributes, self._features)
 
     def _fit(self, train: Ratings) -> None:
         usable = train if self.after_viewing else train.before_viewing()
-        self._used = [train.attribute_position(name) for name in usable.context] if self.context else []
+        names = usable.context if self.context else []
+        self._attributes = [train.attribute_position(name) for name in names]
         self._features = features_of(train) if self.features else []
-        # The unused attributes have no say in the order either, or they would change the random draws.
+        # Unusable attributes have no say in the order, or they would change the random draws.
         rows = train.take(sorted_rows(usable))
-        self._mean, self._spread = float(rows.rating.mean()), float(rows.rating.std()) or 1.0
-        keys, design = self._design(rows)
-        levels = {name: np.arange(first, first + len(keys[name])) for name, first in zip(keys, design.group_start)}
-        traced = np.concatenate([np.zeros(0, np.int64), *(levels[name] for name in keys if name[0] == "context")])
-        # More rows pin the effects down in fewer sweeps; more users and items leave room for fewer draws.
-        sweeps = self.sweeps or int(np.clip(20_000_000 // len(rows), 200, 1000))
-        kept = int(np.clip(3_000_000 // design.group_start[2], 4, 100))
-        target, rng = (rows.rating - self._mean) / self._spread, np.random.default_rng(self.seed)
-        self._posterior = gibbs.sample(design, target, traced, sweeps, RANK, kept, rng)
-        self._groups = {name: Group(keys[name], self._posterior.effects[levels[name]]) for name in keys}
-        self._user_factors, self._item_factors = np.split(self._posterior.factors, [len(keys[USERS])])
+        self.mean_ = float(rows.rating.mean())
+        self.spread_ = float(rows.rating.std()) or 1.0
+        standardised = (rows.rating - self.mean_) / self.spread_
 
-    def _design(self, rows: Ratings) -> tuple[dict[Name, np.ndarray], gibbs.Design]:
-        kept: dict[Name, np.ndarray] = {}
-        sizes, members = [], []
-        for name, keys in self._keys(rows):
-            known = np.flatnonzero(keys.ravel() >= 0)
-            known = known[np.argsort(keys.ravel()[known], kind="stable")]
-            ordered = keys.ravel()[known]
-            starts = np.flatnonzero(np.diff(ordered, prepend=-1))
-            # Levels that hardly ever repeat cannot be told from noise.
-            essential = name in (USERS, ITEMS) or (name[0] == "context" and len(starts))
-            if essential or len(known) - len(starts) > 0.02 * len(rows):
-                kept[name] = ordered[starts].astype(np.min_scalar_type(-int(ordered[-1]) - 1))
-                sizes.append(np.diff(starts, append=len(known)).astype(np.uint32))
-                members.append((known % len(rows)).astype(np.uint32))
-        group_start = np.cumsum([0, *map(len, sizes)])
-        level_start = np.concatenate([np.zeros(1, np.uint32), *sizes]).cumsum(dtype=np.uint32)
-        user, item = np.searchsorted(kept[USERS], rows.user), np.searchsorted(kept[ITEMS], rows.item)
-        owners = np.array([user, group_start[1] + item], np.uint32)
-        return kept, gibbs.Design(group_start, level_start, np.concatenate(members), owners)
+        keys, design = design_of(rows, self._keys(rows))
+        levels = {}
+        for name, first in zip(keys, design.group_start):
+            levels[name] = np.arange(first, first + len(keys[name]))
+        of_context = [levels[name] for name in keys if name.kind == "context"]
+        traced = np.concatenate([np.zeros(0, np.int64), *of_context])  # their draws are all kept
+
+        # More rows pin the effects down sooner, and more users and items leave less room for draws.
+        sweeps = self.sweeps or int(np.clip(20_000_000 // len(rows), 200, 1000))
+        users_and_items = design.group_start[2]
+        kept = int(np.clip(3_000_000 // users_and_items, 4, 100))
+        rng = np.random.default_rng(self.seed)
+        self._posterior = gibbs.sample(design, standardised, traced, sweeps, RANK, kept, rng)
+        effects = self._posterior.effects
+        self._groups = {name: Group(keys[name], effects[levels[name]]) for name in keys}
+        users = len(keys[USERS])
+        self._user_factors = self._posterior.factors[:users]
+        self._item_factors = self._posterior.factors[users:]
 
     def _fold_in(self, rows: Ratings) -> None:
-        """For each new user, a ridge regression of what the model misses on that user's own effects and factors."""
-        self._groups, variances = dict(self._groups), dict(zip(self._groups, self._posterior.variances))
-        factors = self._posterior.factors[: len(self._posterior.factors) - len(self._item_factors)]
+        self._groups = dict(self._groups)  # the model before the fold-in keeps its own
+        fitted_users = len(self._posterior.factors) - len(self._item_factors)
+        factors = self._posterior.factors[:fitted_users]
         factor_variance = (factors**2).mean(axis=0) * factors.shape[1] / RANK
         for user in np.unique(rows.user):
-            own = rows.take(rows.user == user)
-            item_factors = self._item_factors[self._groups[ITEMS].find(own.item)]
-            covariance = (
-                self._posterior.variances[-1] * np.eye(len(own)) + factor_variance * item_factors @ item_factors.T
-            )
-            levels = {}
-            for name, keys in self._keys(own):
-                if name in variances and (name == USERS or name[1].startswith("user × ")):
-                    new = np.unique(keys[keys >= 0])
-                    levels[name] = new, (applies := (keys == new[:, None, None]).any(axis=1).astype(float))
-                    covariance += variances[name] * applies.T @ applies
-            missed = (own.rating - sum(values for _, values in self._terms(own))) / self._spread
-            weights, place = np.linalg.solve(covariance, missed), np.searchsorted(self._groups[USERS].keys, user)
-            self._user_factors = np.insert(
-                self._user_factors, place, factor_variance * (weights @ item_factors), axis=0
-            )
-            for name, (new, applies) in levels.items():
-                self._groups[name] = self._groups[name].with_levels(new, variances[name] * applies @ weights)
+            self._add_user(user, rows.take(rows.user == user), factor_variance)
+
+    def _add_user(self, user: int, own: Ratings, factor_variance: np.ndarray) -> None:
+        """A ridge regression of what the model misses, on this user's own effects and factors."""
+        variances = dict(zip(self._groups, self._posterior.variances))
+        noise = self._posterior.variances[-1]
+        item_factors = self._item_factors[self._groups[ITEMS].find(own.item)]
+        covariance = noise * np.eye(len(own)) + factor_variance * item_factors @ item_factors.T
+        new_levels = {}
+        for name, keys in self._keys(own):
+            is_users_own = name == USERS or name.group.startswith("user × ")
+            if is_users_own and name in variances:
+                new_keys = np.unique(keys[keys >= 0])
+                applies = (keys == new_keys[:, None, None]).any(axis=1).astype(float)  # key × row
+                new_levels[name] = new_keys, applies
+                covariance += variances[name] * applies.T @ applies
+        predicted = sum(values for _, values in self._terms(own))
+        weights = np.linalg.solve(covariance, (own.rating - predicted) / self.spread_)
+
+        place = np.searchsorted(self._groups[USERS].keys, user)
+        factors = factor_variance * (weights @ item_factors)
+        self._user_factors = np.insert(self._user_factors, place, factors, axis=0)
+        for name, (new_keys, applies) in new_levels.items():
+            effects = variances[name] * applies @ weights
+            self._groups[name] = self._groups[name].with_levels(new_keys, effects)
 
     def _terms(self, rows: Ratings) -> Iterator[tuple[Name, np.ndarray]]:
-        yield ("mean", "overall mean"), np.full(len(rows), self._mean + self._spread * self._posterior.intercept)
+        """What the mean, each group and the factors add to each row's prediction."""
+        mean = self.mean_ + self.spread_ * self._posterior.intercept
+        yield Name("mean", "overall mean"), np.full(len(rows), mean)
         for name, keys in self._keys(rows):
             if group := self._groups.get(name):
                 level = group.find(keys)
-                yield name, self._spread * np.where(level < 0, 0, group.effects[level]).sum(axis=0, dtype=float)
-        user, item = self._groups[USERS].find(rows.user), self._groups[ITEMS].find(rows.item)
-        yield ("factors", "factors"), self._spread * gibbs.low_rank(self._user_factors, self._item_factors, user, item)
+                effects = np.where(level < 0, 0, group.effects[level])
+                yield name, self.spread_ * effects.sum(axis=0, dtype=float)
+        user = self._groups[USERS].find(rows.user)
+        item = self._groups[ITEMS].find(rows.item)
+        products = gibbs.low_rank(self._user_factors, self._item_factors, user, item)
+        yield Name("factors", "factors"), self.spread_ * products
 
     def _predict(self, test: Ratings, ks: np.ndarray, for_ranking: bool = False) -> Predictions:
         total: Any = sum(values for _, values in self._terms(test))
-        # Clipping would tie a generous user's best items at the top of the scale.
-        answers = Predictions.of(total if for_ranking else np.clip(total, *self._whole.scale))
-        answers.source[0] = (self._groups[USERS].find(test.user) < 0) + 2 * (self._groups[ITEMS].find(test.item) < 0)
+        if not for_ranking:  # clipping would tie a generous user's best items
+            total = np.clip(total, *self._whole.scale)
+        answers = Predictions.of(total)
+        is_new_user = self._groups[USERS].find(test.user) < 0
+        is_new_item = self._groups[ITEMS].find(test.item) < 0
+        answers.source[0] = is_new_user + 2 * is_new_item  # a position among the four sources
         return answers
 
 
-def _crossed(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
-    return np.where((first < 0) | (second < 0), -1, first.astype(np.int64) * size + second)
-
-
 def _summary(draws: np.ndarray) -> tuple[np.ndarray, ...]:
-    return draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0)
+    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+    return draws.mean(axis=0), low, high
