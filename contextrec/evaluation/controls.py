@@ -1,4 +1,4 @@
-"""A control: take away what a method is supposed to use, and see whether its gain remains."""
+"""Controls: take away what a method is supposed to use, and see whether its gain remains."""
 
 from dataclasses import replace
 
@@ -16,3 +16,17 @@ def shuffled_within_users(ratings: Ratings, seed: int) -> Ratings:
     codes = ratings.codes.copy()
     codes[:, rows] = ratings.codes[:, dealt]
     return replace(ratings, codes=codes)
+
+
+def renumbered(ratings: Ratings, seed: int) -> Ratings:
+    """The same ratings and labels, with each attribute's codes dealt to its labels at random."""
+    rng = np.random.default_rng(seed)
+    attributes = []
+    codes = ratings.codes.copy()
+    for row, attribute in zip(codes, ratings.attributes):
+        order = rng.permutation(len(attribute.labels))
+        labels = tuple(attribute.labels[old] for old in order)
+        attributes.append(replace(attribute, labels=labels, aliases={}))
+        new_code = np.append(order.argsort(), -1)  # a missing value stays missing
+        row[:] = new_code[row]
+    return replace(ratings, attributes=tuple(attributes), codes=codes)
