@@ -1,6 +1,8 @@
-"""Compiled loops: arrays in, arrays out. You never need to read them; `models/slow.py` computes the same.
+"""Compiled loops: arrays in, arrays out. The models' docstrings say what they compute.
 
-numba's cache does not notice a change to a compiled function in another file, so none calls across files.
+numba's cache does not notice a change to a compiled function in another file, so no compiled
+function calls across files. Some functions are long, because numba optimises a helper once more
+for each of its callers, and the first run has to wait for that.
 """
 
 from collections.abc import Callable
@@ -10,6 +12,7 @@ import numba
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function on its first call, and keep the result on disk where that is possible."""
     # numba names its cache files after the function, and two versions must not share them.
     function.__qualname__ += "_numba_" + numba.__version__.replace(".", "_")
     options |= {"nogil": True, "error_model": "numpy"}
