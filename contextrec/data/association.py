@@ -8,18 +8,33 @@ from .ratings import Ratings
 
 
 def explained_variance(ratings: Ratings) -> pd.Series:
-    """Each attribute's share of the rating variance: η², less what its number of values would get by chance (ε²)."""
-    return pd.Series(explained_within(ratings, np.zeros(len(ratings), int), 1)[:, 0], ratings.context, name="explained")
+    """Return each attribute's share of the rating variance.
+
+    The measure is ε², which is η² less what the attribute's number of values would get by chance.
+    """
+    one_group = np.zeros(len(ratings), int)
+    shares = explained_within(ratings, one_group, 1)
+    return pd.Series(shares[:, 0], ratings.context, name="explained")
 
 
 def explained_within(ratings: Ratings, group: np.ndarray, groups: int) -> np.ndarray:
+    """Return ε² within each group of rows, as attribute × group. It is 0 where it is undefined."""
     centred = ratings.rating - ratings.rating.mean()
     scores = np.zeros((len(ratings.context), groups))
-    for row, codes in zip(scores, ratings.codes):
-        owner, _, rows, (sums, squares) = tally(group, codes, centred, centred**2)
-        terms = rows, None, sums, squares, sums**2 / rows
-        n, values, total, raw, between = (np.bincount(owner, term, groups) for term in terms)
-        variation, within = raw - total**2 / np.maximum(n, 1), raw - between
-        usable = (n > values) & (variation > 1e-9 * raw)
-        row[usable] = 1 - (within[usable] / (n - values)[usable]) / (variation[usable] / (n - 1)[usable])
+    for position, codes in enumerate(ratings.codes):
+        cells = tally(group, codes, centred, centred**2)
+        cell_sums, cell_squares = cells.sums
+        rows = np.bincount(cells.group, cells.rows, groups)
+        labels = np.bincount(cells.group, minlength=groups)
+        total = np.bincount(cells.group, cell_sums, groups)
+        squares = np.bincount(cells.group, cell_squares, groups)
+        between_labels = np.bincount(cells.group, cell_sums**2 / cells.rows, groups)
+
+        total_variation = squares - total**2 / np.maximum(rows, 1)
+        variation_left = squares - between_labels
+        varies = total_variation > 1e-9 * squares  # by more than rounding noise
+        usable = (rows > labels) & varies
+        total_variance = total_variation[usable] / (rows[usable] - 1)
+        variance_left = variation_left[usable] / (rows[usable] - labels[usable])
+        scores[position, usable] = 1 - variance_left / total_variance
     return scores

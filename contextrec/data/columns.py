@@ -10,22 +10,25 @@ import pandas as pd
 from .labels import as_number, label_key, name_key
 
 # A column's role. Any other role starts with "left out" and gives the reason.
-CONTEXT, USER_FEATURE, ITEM_FEATURE, DATE = "context", "describes the user", "describes the item", "date"
+CONTEXT = "context"
+USER_FEATURE = "describes the user"
+ITEM_FEATURE = "describes the item"
+DATE = "date"
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """One context column. `numbers` holds the code that Equation 1 sees for each label."""
+    """An attribute describes one context column, such as the mood, and the labels it can take."""
 
     name: str
     labels: tuple[Any, ...]
-    numbers: tuple[int, ...]
-    ordered: bool = False  # the labels' order comes from a codebook or from nature, not the alphabet
-    aliases: dict[str, int] = field(default_factory=dict)
+    numbers: tuple[int, ...]  # one for each label, for methods that calculate with context
+    ordered: bool = False  # the labels' order comes from a codebook or nature, not the alphabet
+    aliases: dict[str, int] = field(default_factory=dict)  # other spellings, with their positions
     cuts: tuple[float, ...] = ()  # for numbers that were put in bins, where each bin ends
-    date_column: str | None = None
+    date_column: str | None = None  # the column of dates that it was derived from
     minus_one_is_missing: bool = False
-    describes_choice: bool = False  # such as whether it is a first viewing, which depends on the film
+    describes_choice: bool = False  # it depends on the item, as being a first viewing does
 
     @cached_property
     def after_viewing(self) -> bool:
@@ -34,24 +37,28 @@ class Attribute:
 
     @property
     def before_choosing(self) -> bool:
+        """Say whether the attribute is known before the user has chosen an item."""
         return not (self.after_viewing or self.describes_choice)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return self.aliases | {label_key(label): position for position, label in enumerate(self.labels)}
+        of_labels = {label_key(label): position for position, label in enumerate(self.labels)}
+        return self.aliases | of_labels
 
     def position(self, value: Any) -> int:
-        """Where a label, a codebook code or a number to be binned falls among the labels, or -1."""
-        if pd.isna(value) is True:
+        """Find a label, a codebook's code or a number's bin among the labels, or return -1."""
+        if pd.isna(value) is True:  # for a list, isna gives an array
             return -1
         key = label_key(value)
-        if self.cuts and (number := as_number(key)) is not None:
-            return int(np.searchsorted(self.cuts, number))
+        if self.cuts:
+            number = as_number(key)
+            if number is not None:
+                return int(np.searchsorted(self.cuts, number))
         return self._positions.get(key, -1)
 
 
 class Column(NamedTuple):
-    """`codes` holds each row's position among the sorted distinct `values`, or -1 where it is missing."""
+    """`codes` holds each row's position among the sorted distinct `values`, or -1 if missing."""
 
     name: str
     codes: np.ndarray
@@ -63,5 +70,6 @@ class Column(NamedTuple):
         return self.values.dtype.kind in "if"
 
     def renumbered(self, new_positions: Any, values: Any) -> "Column":
-        lookup = np.append(new_positions, -1).astype(np.int32)
+        """Return the column with other `values`, given where each old value lies among them."""
+        lookup = np.append(new_positions, -1).astype(np.int32)  # the code -1 takes the last entry
         return self._replace(codes=lookup.take(self.codes), values=np.asarray(values))

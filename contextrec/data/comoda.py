@@ -1,11 +1,14 @@
-"""What is known of LDOS-CoMoDa (Košir, Odić, Kunaver, Tkalčič and Tasič, 2011): columns and codebook."""
+"""The columns and the codebook of LDOS-CoMoDa.
+
+The data set is by Košir, Odić, Kunaver, Tkalčič and Tasič (2011).
+"""
 
 from .columns import CONTEXT, ITEM_FEATURE, USER_FEATURE, Attribute
 from .ratings import Ratings
 
 NAME = "LDOS-CoMoDa"
 _EMOTIONS = ["sad", "happy", "scared", "surprised", "angry", "disgusted", "neutral"]
-# Codes count from 1. After each label come its other spellings, in the data's description and in the paper.
+# Codes count from 1. After each label come the other spellings that are in use.
 _SPELLINGS = {
     "time": ["morning", "afternoon", "evening", "night"],
     "daytype": ["working day", "weekend", "holiday"],
@@ -34,27 +37,55 @@ _SPELLINGS = {
         "n-th|n-th interaction with a movie|n-th interaction",
     ],
 }
-CODEBOOK = tuple(
-    Attribute(
+
+
+def _attribute(name: str, entries: list[str]) -> Attribute:
+    labels = []
+    aliases = {}
+    for position, entry in enumerate(entries):
+        spellings = entry.split("|")
+        labels.append(spellings[0])
+        code = str(position + 1)
+        for alias in [code, *spellings]:
+            aliases[alias] = position
+    return Attribute(
         name,
-        labels=tuple(entry.split("|")[0] for entry in entries),
-        numbers=tuple(range(1, len(entries) + 1)),
+        labels=tuple(labels),
+        numbers=tuple(range(1, len(labels) + 1)),
         ordered=True,
         describes_choice=name in ("decision", "interaction"),
-        aliases={word: at for at, entry in enumerate(entries) for word in (str(at + 1), *entry.split("|"))},
+        aliases=aliases,
     )
-    for name, entries in _SPELLINGS.items()
-)
+
+
+CODEBOOK = tuple(_attribute(name, entries) for name, entries in _SPELLINGS.items())
 USER_COLUMNS = ["age", "sex", "city", "country"]
-ITEM_COLUMNS = ["director", "movieCountry", "movieLanguage", "movieYear", "genre1", "genre2", "genre3"]
-ITEM_COLUMNS += ["actor1", "actor2", "actor3", "budget"]
+ITEM_COLUMNS = [
+    "director",
+    "movieCountry",
+    "movieLanguage",
+    "movieYear",
+    "genre1",
+    "genre2",
+    "genre3",
+    "actor1",
+    "actor2",
+    "actor3",
+    "budget",
+]
 COLUMNS = ["userID", "itemID", "rating", *USER_COLUMNS, *_SPELLINGS, *ITEM_COLUMNS]
-ROLES = dict.fromkeys(USER_COLUMNS, USER_FEATURE) | dict.fromkeys(_SPELLINGS, CONTEXT)
-ROLES |= dict.fromkeys(ITEM_COLUMNS, ITEM_FEATURE)
+ROLES = {
+    **dict.fromkeys(USER_COLUMNS, USER_FEATURE),
+    **dict.fromkeys(_SPELLINGS, CONTEXT),
+    **dict.fromkeys(ITEM_COLUMNS, ITEM_FEATURE),
+}
+ROWS = 2296
 FINGERPRINT = "e3209785c7e18f20eb807f699773b066b3a12f73a0a5adfb25dc37421fa2ea9c"
 
 
 def is_comoda(ratings: Ratings) -> bool:
-    """Whether these are the very ratings that the paper used, in whatever file form and row order."""
-    same_shape = len(ratings) == 2296 and ratings.attributes == CODEBOOK and ratings.user_ids.dtype.kind == "i"
-    return same_shape and ratings.fingerprint == FINGERPRINT
+    """Say whether these are LDOS-CoMoDa's very ratings, in whatever file form and row order."""
+    if len(ratings) != ROWS or ratings.attributes != CODEBOOK:
+        return False
+    has_integer_ids = ratings.user_ids.dtype.kind == "i"
+    return has_integer_ids and ratings.fingerprint == FINGERPRINT

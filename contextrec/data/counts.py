@@ -1,4 +1,7 @@
-"""A table of counts, such as how often each user had each mood. It is pandas' `groupby`, with less overhead."""
+"""Tables of counts, such as how often each user had each mood.
+
+They do what pandas' `groupby` does, with less overhead.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,7 @@ import numpy as np
 
 
 class Tally(NamedTuple):
-    """One entry for each (group, code) that occurs, in rising order."""
+    """Each array has one entry for each (group, code) that occurs, in rising order."""
 
     group: np.ndarray
     code: np.ndarray
@@ -15,29 +18,41 @@ class Tally(NamedTuple):
 
 
 def tally(group: np.ndarray, codes: np.ndarray, *values: np.ndarray) -> Tally:
-    """Count the rows of each (group, code), and add up each of `values` over them. Missing codes are left out."""
+    """Count the rows of each (group, code), and add up each of `values` over those rows.
+
+    Rows with a missing code are left out.
+    """
+    # Number the cells of a group × code table, whose column 0 is for the missing code -1.
     width = int(codes.max(initial=0)) + 2
-    cell = group.astype(np.int64) * width + codes + 1
-    cells = None
-    if cell.max(initial=0) > 8 * len(cell):  # most of a full table would be empty
-        cells, cell = np.unique(cell, return_inverse=True)
-    rows = np.bincount(cell)
-    (filled,) = rows.nonzero()
-    groups, shifted = np.divmod(filled if cells is None else cells, width)
-    known = shifted > 0
-    filled = filled[known]
-    return Tally(groups[known], shifted[known] - 1, rows[filled], [np.bincount(cell, each)[filled] for each in values])
+    cell_of_row = group.astype(np.int64) * width + codes + 1
+    mostly_empty = cell_of_row.max(initial=0) > 8 * len(cell_of_row)
+    if mostly_empty:  # so only the filled cells get a bin
+        filled_cells, bin_of_row = np.unique(cell_of_row, return_inverse=True)
+    else:
+        bin_of_row = cell_of_row
+    rows = np.bincount(bin_of_row)
+    (filled_bins,) = rows.nonzero()
+    if not mostly_empty:
+        filled_cells = filled_bins
+
+    groups, columns = np.divmod(filled_cells, width)
+    known = columns > 0
+    bins = filled_bins[known]
+    sums = [np.bincount(bin_of_row, each)[bins] for each in values]
+    return Tally(groups[known], columns[known] - 1, rows[bins], sums)
 
 
 def highest(group: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The position of each group's highest score, the earlier on a tie."""
+    """Return the position of each group's highest score. The earlier wins a tie."""
     order = np.lexsort((-scores, group))
-    return order[np.diff(group[order], prepend=-1) > 0]
+    starts_a_group = np.diff(group[order], prepend=-1) > 0
+    return order[starts_a_group]
 
 
 def commonest(group: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
-    """Each group's commonest code, the lower on a tie, or -1 if none is known."""
-    counts, modes = tally(group, codes), np.full(groups, -1)
+    """Return each group's commonest code, or -1 if none is known. The lower wins a tie."""
+    counts = tally(group, codes)
     best = highest(counts.group, counts.rows)
+    modes = np.full(groups, -1)
     modes[counts.group[best]] = counts.code[best]
     return modes

@@ -1,4 +1,4 @@
-"""Recognise the public data sets by their content, whatever a file's name, form and row order."""
+"""Recognise the public data sets by their content, whatever a file's name and form."""
 
 from . import comoda
 from .ratings import Ratings
@@ -11,6 +11,7 @@ FINGERPRINTS = {  # by number of rows
 
 
 def public_name(ratings: Ratings) -> str | None:
+    """Return the name of the public data set that these ratings are, if there is one."""
     if len(ratings) not in FINGERPRINTS:
         return comoda.NAME if comoda.is_comoda(ratings) else None
     name, expected = FINGERPRINTS[len(ratings)]

@@ -1,4 +1,7 @@
-"""Ratings and their context. `frame` shows them as a table; the models work on the integer arrays behind it."""
+"""Ratings and their context.
+
+`Ratings.frame` shows them as a table, and the models work on the integer arrays behind it.
+"""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -16,21 +19,43 @@ from .labels import name_key, positions
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What a file said besides its ratings and context, and how it was read. Every subset of its rows shares this."""
+    """A source holds what a file said besides its ratings and context, and how it was read.
+
+    Every subset of the file's rows shares it.
+    """
 
     name: str
     relevant: float  # the lowest rating that counts as liked
     columns: dict[str, Column]  # those that are not context
     roles: dict[str, str]  # of all columns, in the file's order
-    options: dict[str, Any] = field(default_factory=dict)  # for reading a test file in the same way
+    options: dict[str, Any] = field(default_factory=dict)  # to read a test file in the same way
     titles: dict[Any, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings:
-    """`user` and `item` hold each row's position in `user_ids` and `item_ids`, a numbering that subsets share.
+    """Each row says that a user gave an item a rating, and in which context.
 
-    `codes[a, row]` is a position among the labels of `attributes[a]`, or -1 where the value is missing.
+    `load_ratings` and `stand_in` make them. They never change: `take`, `with_context`,
+    `before_viewing` and `before_choosing` each return new ones. `len(ratings)` counts the rows.
+
+    Attributes:
+        frame: The rows as a DataFrame, with the context in words.
+        coded_frame: The same table, with the context in numbers.
+        context: The names of the context attributes.
+        users: The ids of the users who have a row.
+        items: The ids of the items that have a row.
+        rating: Each row's rating.
+        scale: The lowest and the highest rating.
+        source: The data's `name`, the `roles` of its columns, the items' `titles`, and the
+            lowest rating that is `relevant`.
+
+    The models work on these:
+        user, item: Each row's position in `user_ids` and in `item_ids`.
+        user_ids, item_ids: The numbering. A subset keeps it, so it may hold ids with no row.
+        attributes: Each context attribute's name and labels.
+        codes: `codes[a, row]` is a position among the labels of `attributes[a]`, or -1 where the
+            value is missing.
     """
 
     user: np.ndarray
@@ -47,68 +72,93 @@ class Ratings:
         return len(self.user)
 
     def __repr__(self) -> str:
-        return f"<{self.source.name}: {len(self):,} rows; context: {', '.join(self.context) or 'none'}>"
+        context = ", ".join(self.context) or "none"
+        return f"<{self.source.name}: {len(self):,} rows; context: {context}>"
 
     @property
     def rating(self) -> np.ndarray:
+        """This array holds each row's rating. Rows that a model is asked about have none."""
         if self.given is None:
-            raise InputError("These rows come without their ratings, which are what the model has to predict.")
+            raise InputError(
+                "These rows come without their ratings, which are what the model has to predict."
+            )
         return self.given
 
     @property
     def context(self) -> list[str]:
+        """These are the names of the context attributes."""
         return [attribute.name for attribute in self.attributes]
 
     @cached_property
     def users(self) -> pd.Index:
-        """The ids of the users who have a row."""
-        return self.user_ids[np.flatnonzero(np.bincount(self.user))]
+        """These are the ids of the users who have a row."""
+        rows_of_user = np.bincount(self.user)
+        return self.user_ids[np.flatnonzero(rows_of_user)]
 
     @cached_property
     def items(self) -> pd.Index:
-        return self.item_ids[np.flatnonzero(np.bincount(self.item))]
+        """These are the ids of the items that have a row."""
+        rows_of_item = np.bincount(self.item)
+        return self.item_ids[np.flatnonzero(rows_of_item)]
 
     @property
     def pair(self) -> np.ndarray:
-        """One number for each row's (user, item) pair."""
+        """This array holds one number for each row's (user, item) pair."""
         return self.user.astype(np.int64) * len(self.item_ids) + self.item
 
     @cached_property
     def scale(self) -> tuple[float, float]:
+        """The scale runs from the lowest rating in these rows to the highest."""
         return float(self.rating.min()), float(self.rating.max())
 
     @cached_property
     def history(self) -> tuple[np.ndarray, np.ndarray]:
-        """`start` and `item`: user u has rated `item[start[u]:start[u + 1]]`. One more user has rated nothing."""
+        """Of the two arrays `start` and `item`, user u has rated `item[start[u]:start[u + 1]]`.
+
+        There is one user more than in `user_ids`, who has rated nothing.
+        """
         pairs = np.sort(self.pair)
-        user, item = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(self.item_ids))
-        return np.searchsorted(user, np.arange(len(self.user_ids) + 2)).astype(np.uint32), item.astype(np.uint32)
+        is_first = np.diff(pairs, prepend=-1) > 0
+        user, item = np.divmod(pairs[is_first], len(self.item_ids))
+        users = len(self.user_ids) + 1
+        start = np.searchsorted(user, np.arange(users + 1))
+        return start.astype(np.uint32), item.astype(np.uint32)
 
     @cached_property
     def raters(self) -> np.ndarray:
-        """How many different users rated each item."""
-        return np.bincount(self.history[1], minlength=len(self.item_ids))
+        """This array says how many different users rated each item."""
+        _, rated_items = self.history
+        return np.bincount(rated_items, minlength=len(self.item_ids))
 
     @cached_property
     def usual_situation(self) -> np.ndarray:
-        """attribute × user: each user's commonest code, or -1 if it is usually unknown. One more user is new."""
+        """This attribute × user array holds each user's commonest code, or -1 if mostly unknown.
+
+        There is one user more than in `user_ids`, who stands for anyone new.
+        """
         users = len(self.user_ids) + 1
         usual = np.full((len(self.attributes), users), -1, np.int16)
-        for row, codes in zip(usual, self.codes):
-            known = np.bincount(self.user, codes >= 0, users)
-            unknown = np.bincount(self.user, codes < 0, users)
-            row[:] = np.where(known >= unknown, commonest(self.user, codes, users), -1)
+        for position, codes in enumerate(self.codes):
+            known_rows = np.bincount(self.user, codes >= 0, users)
+            unknown_rows = np.bincount(self.user, codes < 0, users)
+            modes = commonest(self.user, codes, users)
+            usual[position] = np.where(known_rows >= unknown_rows, modes, -1)
         return usual
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same for the same ratings and context, in any order of the rows."""
-        rows = np.vstack([self.user, self.item, self.rating, self.codes]).astype("<f8")
-        return hashlib.sha256(rows[:, np.lexsort(rows)].tobytes()).hexdigest()
+        """This hash is the same for the same ratings and context, in any order of the rows."""
+        table = np.vstack([self.user, self.item, self.rating, self.codes])
+        table = table.astype("<f8")  # the same bytes on every machine
+        order = np.lexsort(table)
+        return hashlib.sha256(table[:, order].tobytes()).hexdigest()
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """In file order: user, item, rating, then the other columns. Context shows its labels."""
+        """This table has the user, the item, the rating and then the other columns, in file order.
+
+        The context shows its labels.
+        """
         table: dict[str, Any] = {"user": self.user_ids[self.user], "item": self.item_ids[self.item]}
         if self.given is not None:
             table["rating"] = self.given
@@ -116,122 +166,207 @@ class Ratings:
         for attribute, codes in zip(self.attributes, self.codes):
             # Not a Categorical, which would refuse a step as plain as .map(means).fillna(mean).
             is_text = all(isinstance(label, str) for label in attribute.labels)
-            labels = pd.Series(attribute.labels).array if is_text else pd.array(list(attribute.labels))
+            if is_text:
+                labels = pd.Series(attribute.labels).array
+            else:
+                labels = pd.array(list(attribute.labels))
             table[attribute.name] = labels.take(codes, allow_fill=True)
-        for column in map(self.column, self.source.columns):
+        for name in self.source.columns:
+            column = self.column(name)
             table[column.name] = pd.array(column.values).take(column.codes, allow_fill=True)
         return pd.DataFrame({name: table[name] for name in order if name in table})
 
     @property
     def coded_frame(self) -> pd.DataFrame:
-        """`frame`, with the numbers that Equation 1 sees in place of the context's labels."""
-        columns = zip(self.attributes, self.codes)
-        return self.frame.assign(**{each.name: np.array([*each.numbers, np.nan])[codes] for each, codes in columns})
+        """This table is `frame` with each attribute's numbers in place of its labels."""
+        coded = {}
+        for attribute, codes in zip(self.attributes, self.codes):
+            numbers = np.array([*attribute.numbers, np.nan])  # the code -1 takes the last entry
+            coded[attribute.name] = numbers[codes]
+        return self.frame.assign(**coded)
 
     def column(self, name: str) -> Column:
-        """A column that is not context, such as a film's genre."""
+        """Return a column that is not context, such as a film's genre."""
         column = self.source.columns[name]
-        return column if self.source_rows is None else column._replace(codes=column.codes[self.source_rows])
+        if self.source_rows is None:
+            return column
+        return column._replace(codes=column.codes[self.source_rows])
 
     def columns_with_role(self, *roles: str) -> list[str]:
+        """Name the columns that are not context and have one of these roles."""
         return [name for name in self.source.columns if self.source.roles.get(name) in roles]
 
     def take(self, rows: Any) -> "Ratings":
-        """A subset, by a Boolean mask or by row positions."""
+        """Return a subset. `rows` is a Boolean mask with an entry for each row, or row positions.
+
+        For example, `ratings.take(ratings.rating >= 4)` keeps the high ratings.
+        """
         rows = np.asarray(rows)
-        if rows.dtype == bool and rows.shape == self.user.shape:
+        is_mask = rows.dtype == bool and rows.shape == self.user.shape
+        are_positions = rows.ndim == 1 and (rows.dtype.kind in "iu" or len(rows) == 0)
+        if is_mask:
             (rows,) = rows.nonzero()
-        elif rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
-            raise InputError(f"rows must be row positions, or a mask with one entry for each of {len(self):,} rows.")
+        elif not are_positions:
+            mask = f"a mask with one entry for each of {len(self):,} rows"
+            raise InputError(f"rows must be row positions, or {mask}.")
         rows = rows.astype(np.intp, copy=False)
-        source_rows = None
-        if self.source.columns:
-            source_rows = rows.astype(np.int32) if self.source_rows is None else self.source_rows[rows]
-        given, codes = None if self.given is None else self.given[rows], self.codes.take(rows, axis=1)
-        numbering = self.user_ids, self.item_ids, self.attributes
-        return Ratings(self.user[rows], self.item[rows], given, codes, *numbering, self.source, source_rows)
+
+        # The other columns are seldom needed, so a subset only notes where its rows lie in them.
+        if not self.source.columns:
+            source_rows = None
+        elif self.source_rows is None:
+            source_rows = rows.astype(np.int32)
+        else:
+            source_rows = self.source_rows[rows]
+        return Ratings(
+            user=self.user[rows],
+            item=self.item[rows],
+            given=None if self.given is None else self.given[rows],
+            codes=self.codes.take(rows, axis=1),
+            user_ids=self.user_ids,
+            item_ids=self.item_ids,
+            attributes=self.attributes,
+            source=self.source,
+            source_rows=source_rows,
+        )
 
     def compact(self) -> "Ratings":
-        """The same rows, numbered afresh so that every user and item in the numbering has a row."""
-        user, item = (np.unique(each, return_inverse=True)[1].astype(np.int32) for each in (self.user, self.item))
+        """Return the same rows, numbered afresh so that each id in the numbering has a row."""
+        _, user = np.unique(self.user, return_inverse=True)
+        _, item = np.unique(self.item, return_inverse=True)
+        user = user.astype(np.int32)
+        item = item.astype(np.int32)
         return replace(self, user=user, item=item, user_ids=self.users, item_ids=self.items)
 
     def attribute_position(self, name: str) -> int:
-        if name in self.context:
-            return self.context.index(name)
-        keys = [name_key(known) for known in self.context]
+        """Find an attribute in `context`. Case, spaces and joining marks need not match."""
+        names = self.context
+        if name in names:
+            return names.index(name)
+        keys = [name_key(known) for known in names]
         if name_key(name) not in keys:
-            raise InputError(f"{name!r} is not a context attribute. Choose from {', '.join(self.context)}.")
+            choices = ", ".join(names)
+            raise InputError(f"{name!r} is not a context attribute. Choose from {choices}.")
         return keys.index(name_key(name))
 
     def with_context(self, names: list[str] | str) -> "Ratings":
-        """The same rows with only these attributes, in this order."""
+        """Return the same rows with only the attributes of these names, in this order."""
+        if isinstance(names, str):
+            names = [names]
         exact = {name: position for position, name in enumerate(self.context)}
-        wanted = [names] if isinstance(names, str) else names
-        kept = list(dict.fromkeys(exact[name] if name in exact else self.attribute_position(name) for name in wanted))
-        return replace(self, codes=self.codes[kept], attributes=tuple(self.attributes[position] for position in kept))
+        wanted = [exact[name] if name in exact else self.attribute_position(name) for name in names]
+        kept = list(dict.fromkeys(wanted))  # without repeats
+        attributes = tuple(self.attributes[position] for position in kept)
+        return replace(self, codes=self.codes[kept], attributes=attributes)
 
     def before_viewing(self) -> "Ratings":
-        """Without the attributes that are known only once the film has been watched."""
-        return self.with_context([attribute.name for attribute in self.attributes if not attribute.after_viewing])
+        """Leave out the attributes that are known only once the film has been watched."""
+        names = [attribute.name for attribute in self.attributes if not attribute.after_viewing]
+        return self.with_context(names)
 
     def before_choosing(self) -> "Ratings":
-        """With only the attributes that are known before an item is chosen. Their values make up the situation."""
-        return self.with_context([attribute.name for attribute in self.attributes if attribute.before_choosing])
+        """Keep only the attributes that are known before an item is chosen.
+
+        Their values make up the situation.
+        """
+        names = [attribute.name for attribute in self.attributes if attribute.before_choosing]
+        return self.with_context(names)
 
     def situations(self, per_user: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Number the distinct contexts, or (user, context) pairs. Returns one row of each, and each row's number."""
-        key = self.user.astype(np.int64) * per_user
+        """Number the distinct contexts or, with `per_user`, the distinct (user, context) pairs.
+
+        Return the position of one example row for each, and then each row's number.
+        """
+        # Each attribute adds one digit to a row's key.
+        key = self.user.astype(np.int64) if per_user else np.zeros(len(self), np.int64)
         for attribute, codes in zip(self.attributes, self.codes):
-            if key.max(initial=0) > 2**40:
-                key = np.unique(key, return_inverse=True)[1]
-            key = key * (len(attribute.labels) + 1) + codes + 1
-        number, keys = pd.factorize(key, sort=True)
-        example = np.empty(len(keys), np.intp)
+            if key.max(initial=0) > 2**40:  # renumber before the key can overflow
+                _, key = np.unique(key, return_inverse=True)
+            base = len(attribute.labels) + 1
+            key = key * base + codes + 1
+        number, distinct_keys = pd.factorize(key, sort=True)
+        example = np.empty(len(distinct_keys), np.intp)
         example[number] = np.arange(len(self))
         return example, number
 
     def without_answers(self, after_viewing: bool = False) -> "Ratings":
-        """What a model may see of the rows that it is tested on: no rating, and no column that could betray it."""
-        columns = {name: self.column(name) for name in self.columns_with_role(USER_FEATURE, ITEM_FEATURE, DATE)}
+        """Return what a model may see of its test rows: no rating, and nothing that betrays it.
+
+        With `after_viewing`, the attributes that are known only afterwards stay in.
+        """
+        harmless = self.columns_with_role(USER_FEATURE, ITEM_FEATURE, DATE)
+        columns = {name: self.column(name) for name in harmless}
+        source = replace(self.source, columns=columns)
         rows = self if after_viewing else self.before_viewing()
-        return replace(rows, given=None, source=replace(self.source, columns=columns), source_rows=None)
+        return replace(rows, given=None, source=source, source_rows=None)
 
     def aligned_with(self, train: "Ratings") -> "Ratings":
-        """These rows in the numbering of `train`. New users and items come after its own; a new label is missing."""
-        if self.user_ids is train.user_ids and self.item_ids is train.item_ids and self.attributes is train.attributes:
+        """Return these rows in the numbering and the codes of `train`.
+
+        New users and items come after its own, and a label that it lacks counts as missing.
+        """
+        same_ids = self.user_ids is train.user_ids and self.item_ids is train.item_ids
+        if same_ids and self.attributes is train.attributes:
             return self
+
+        own_positions = {name_key(name): position for position, name in enumerate(self.context)}
         codes = np.full((len(train.attributes), len(self)), -1, np.int16)
-        own = {name_key(attribute.name): (attribute, row) for attribute, row in zip(self.attributes, self.codes)}
-        for aligned, wanted in zip(codes, train.attributes):
-            if name_key(wanted.name) in own:
-                attribute, row = own[name_key(wanted.name)]
-                aligned[:] = np.array([*map(wanted.position, attribute.labels), -1])[row]
-        user, user_ids = extend_numbering(train.user_ids, self.user_ids)
-        item, item_ids = extend_numbering(train.item_ids, self.item_ids)
-        numbering = user_ids, item_ids, train.attributes
-        return Ratings(user[self.user], item[self.item], self.given, codes, *numbering, self.source, self.source_rows)
+        for position, attribute in enumerate(train.attributes):
+            own = own_positions.get(name_key(attribute.name))
+            if own is None:
+                continue
+            new_codes = [attribute.position(label) for label in self.attributes[own].labels]
+            lookup = np.array([*new_codes, -1])  # the code -1 takes the last entry
+            codes[position] = lookup[self.codes[own]]
+
+        new_user, user_ids = extend_numbering(train.user_ids, self.user_ids)
+        new_item, item_ids = extend_numbering(train.item_ids, self.item_ids)
+        return replace(
+            self,
+            user=new_user[self.user],
+            item=new_item[self.item],
+            codes=codes,
+            user_ids=user_ids,
+            item_ids=item_ids,
+            attributes=train.attributes,
+        )
 
     def followed_by(self, rows: "Ratings") -> "Ratings":
-        """These rows and then `rows`, which are aligned with them. The other columns are missing in the new rows."""
+        """Append `rows`, which must be aligned with these. They get no values in other columns."""
         missing = np.full(len(rows), -1, np.int32)
-        columns = {name: self.column(name) for name in self.source.columns}
-        columns = {name: column._replace(codes=np.append(column.codes, missing)) for name, column in columns.items()}
-        arrays = (np.hstack([getattr(self, name), getattr(rows, name)]) for name in ("user", "item", "given", "codes"))
-        user, item, given, codes = arrays
-        source = replace(self.source, columns=columns)
-        return Ratings(user, item, given, codes, rows.user_ids, self.item_ids, self.attributes, source)
+        columns = {}
+        for name in self.source.columns:
+            column = self.column(name)
+            columns[name] = column._replace(codes=np.append(column.codes, missing))
+        given: list[Any] = [self.given, rows.given]
+        return Ratings(
+            user=np.hstack([self.user, rows.user]),
+            item=np.hstack([self.item, rows.item]),
+            given=np.hstack(given),
+            codes=np.hstack([self.codes, rows.codes]),
+            user_ids=rows.user_ids,
+            item_ids=self.item_ids,
+            attributes=self.attributes,
+            source=replace(self.source, columns=columns),
+        )
 
 
 def extend_numbering(known: pd.Index, ids: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """The positions of the distinct `ids` in `known`, once those that it lacks are added at its end."""
+    """Add to `known` those of the distinct `ids` that it lacks.
+
+    Return the position of each of `ids`, and the extended numbering.
+    """
     position = positions(known, ids)
-    new = position < 0
-    position[new] = len(known) + np.arange(new.sum())
-    return position, known.append(ids[new]) if new.any() else known
+    is_new = position < 0
+    if not is_new.any():
+        return position, known
+    position[is_new] = len(known) + np.arange(is_new.sum())
+    return position, known.append(ids[is_new])
 
 
 def checked(ratings: Any) -> Ratings:
+    """Return the argument if it is a `Ratings`, and refuse anything else, such as a DataFrame."""
     if not isinstance(ratings, Ratings):
-        raise InputError(f"Expected ratings from load_ratings(...), not a {type(ratings).__name__}.")
+        kind = type(ratings).__name__
+        raise InputError(f"Expected ratings from load_ratings(...), not a {kind}.")
     return ratings
