@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,22 +15,30 @@ from .columns import LIKELY_MISSING, cell_error, refuse_unclear_text
 
 MAX_LABELS = 10_000
 MAX_UNBINNED = 24
+NOT_IN_CODEBOOK = -2
+# Such as (1,200) or 35-.
 ACCOUNTANTS_NEGATIVE = re.compile(r"\([\d.,]+\)|[\d.,]+-")
+# Such as $4.50, 12 km or -3°c.
 WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?([$€£¥%]|°[cf]?|[kc]?m|kg|min|h)")
 
 
 def code_like(attribute: Attribute, column: Column) -> tuple[Attribute, np.ndarray]:
-    """In the training file's codes. A label that is new there gets the next code."""
-    labels, numbers, new_positions = list(attribute.labels), list(attribute.numbers), []
+    """Code a column as the training file's attribute is. A new label gets the next code."""
+    labels = list(attribute.labels)
+    numbers = list(attribute.numbers)
+    labels_are_numbers = attribute.labels == attribute.numbers
+    new_positions = []
     for value in column.values.tolist():
         position = attribute.position(value)
         if attribute.minus_one_is_missing and label_key(value) == "-1":
             position = -1
         elif position < 0:
             position = len(labels)
-            is_code = isinstance(value, int) and attribute.labels == attribute.numbers
-            numbers.append(value if is_code else max(numbers, default=0) + 1)
             labels.append(value)
+            if labels_are_numbers and isinstance(value, int):
+                numbers.append(value)
+            else:
+                numbers.append(max(numbers, default=0) + 1)
         new_positions.append(position)
     _refuse_too_many(column.name, len(labels))
     if len(labels) > len(attribute.labels):
@@ -38,47 +47,89 @@ def code_like(attribute: Attribute, column: Column) -> tuple[Attribute, np.ndarr
 
 
 def code_by_codebook(attribute: Attribute, column: Column, cells: pd.Series) -> np.ndarray:
+    """Code a column that may hold only the codebook's numbers and words, and -1 for missing."""
+    position_of_key = {"-1": -1} | attribute.aliases
     keys = [label_key(value) for value in column.values.tolist()]
-    positions = [attribute.aliases.get(key, -1 if key == "-1" else -2) for key in keys]
+    positions = [position_of_key.get(key, NOT_IN_CODEBOOK) for key in keys]
     codes = column.renumbered(positions, attribute.labels).codes
-    if -2 in positions:
-        remedy = f"Use 1 to {len(attribute.labels)} or the codebook's words, or declare it with `missing`."
-        raise cell_error(cells, codes == -2, f"is not in {comoda.NAME}'s codebook", remedy)
+    if NOT_IN_CODEBOOK in positions:
+        cause = f"is not in {comoda.NAME}'s codebook"
+        last_code = len(attribute.labels)
+        remedy = f"Use 1 to {last_code} or the codebook's words, or declare it with `missing`."
+        raise cell_error(cells, codes == NOT_IN_CODEBOOK, cause, remedy)
     return codes
 
 
 def _refuse_too_many(name: str, labels: int) -> None:
     if labels > MAX_LABELS:
-        raise InputError(f"column {name!r} has over {MAX_LABELS:,} values. Group them, or leave it out.")
+        cause = f"column {name!r} has over {MAX_LABELS:,} values"
+        raise InputError(f"{cause}. Group them, or leave it out.")
 
 
 def refuse_unclear_labels(column: Column, cells: pd.Series) -> None:
+    """Refuse a column of numbers that a few words, or a unit, would turn into one of labels."""
     refuse_unclear_text(cells)
-    words = (
-        [] if column.numeric else [position for position, text in enumerate(column.values) if as_number(text) is None]
-    )
-    odd = [label_key(column.values[position]) for position in words]
-    strays = all(word in LIKELY_MISSING or ACCOUNTANTS_NEGATIVE.fullmatch(word) for word in odd)
-    if len(odd) > MAX_UNBINNED and all(map(WITH_UNIT.fullmatch, odd)):  # each amount would be a label of its own
-        raise cell_error(cells, np.isin(column.codes, words), "is a number with a unit", "Write plain numbers.")
+    if column.numeric:
+        return
+    word_codes = [code for code, text in enumerate(column.values) if as_number(text) is None]
+    words = [label_key(column.values[code]) for code in word_codes]
+    if len(words) > MAX_UNBINNED and all(map(WITH_UNIT.fullmatch, words)):
+        wrong = np.isin(column.codes, word_codes)
+        raise cell_error(cells, wrong, "is a number with a unit", "Write plain numbers.")
+
     numbers = len(column.values) - len(words)
-    if words and numbers and (strays or numbers > 24 >= 8 * len(words)):
-        remedy = "Write it as a plain number, or if it means a missing value, declare it with `missing`."
-        raise cell_error(cells, np.isin(column.codes, words), "stands among numbers", remedy)
+    if not words or not numbers:
+        return
+    only_strays = all(_is_stray(word) for word in words)
+    few_among_many = len(words) <= 3 and numbers > MAX_UNBINNED
+    if only_strays or few_among_many:
+        wrong = np.isin(column.codes, word_codes)
+        remedy = (
+            "Write it as a plain number, or if it means a missing value, declare it with `missing`."
+        )
+        raise cell_error(cells, wrong, "stands among numbers", remedy)
+
+
+def _is_stray(word: str) -> bool:
+    return word in LIKELY_MISSING or bool(ACCOUNTANTS_NEGATIVE.fullmatch(word))
 
 
 def code_afresh(column: Column) -> tuple[Attribute, np.ndarray]:
-    cuts: tuple[float, ...] = ()
+    """Make an attribute of the column's own values. Many different numbers are put in bins."""
     positive_whole = column.values.dtype.kind == "i" and bool((column.values > 0).all())
+    cuts: tuple[float, ...] = ()
     if column.numeric and len(column.values) > MAX_UNBINNED:
-        quartiles = np.unique(np.quantile(column.values[column.codes[column.codes >= 0]], [0.25, 0.5, 0.75]))
-        cuts = tuple(quartiles[quartiles < column.values[-1]].tolist()) or (float(column.values[-2]),)
-        digits = next(d for d in range(6, 18) if len({f"{cut:.{d}g}" for cut in cuts}) == len(cuts))
-        shown = [f"{cut:.{digits}g}" for cut in cuts]
-        bins = [f"up to {shown[0]}", *(f"{low} to {high}" for low, high in zip(shown, shown[1:]))]
-        column = column.renumbered(np.searchsorted(cuts, column.values), [*bins, f"over {shown[-1]}"])
+        cuts = _quartile_cuts(column)
+        bin_of_value = np.searchsorted(cuts, column.values)
+        column = column.renumbered(bin_of_value, _bin_labels(cuts))
     labels = tuple(column.values.tolist())
     _refuse_too_many(column.name, len(labels))
-    numbers = labels if column.values.dtype.kind == "i" else tuple(range(1, len(labels) + 1))
-    attribute = Attribute(column.name, labels, numbers, column.ordered or bool(cuts), cuts=cuts)
-    return replace(attribute, minus_one_is_missing=positive_whole), column.codes
+    labels_are_numbers = column.values.dtype.kind == "i"
+    numbers = labels if labels_are_numbers else tuple(range(1, len(labels) + 1))
+    attribute = Attribute(
+        column.name,
+        labels,
+        numbers,
+        ordered=column.ordered or bool(cuts),
+        cuts=cuts,
+        minus_one_is_missing=positive_whole,
+    )
+    return attribute, column.codes
+
+
+def _quartile_cuts(column: Column) -> tuple[float, ...]:
+    known_codes = column.codes[column.codes >= 0]
+    quartiles = np.unique(np.quantile(column.values[known_codes], [0.25, 0.5, 0.75]))
+    cuts = quartiles[quartiles < column.values[-1]]
+    if not len(cuts):  # most rows hold the highest value, which then gets a bin to itself
+        return (float(column.values[-2]),)
+    return tuple(cuts.tolist())
+
+
+def _bin_labels(cuts: tuple[float, ...]) -> list[str]:
+    for digits in range(6, 18):  # as few as tell the cuts apart
+        shown = [f"{cut:.{digits}g}" for cut in cuts]
+        if len(set(shown)) == len(cuts):
+            break
+    between = [f"{low} to {high}" for low, high in pairwise(shown)]
+    return [f"up to {shown[0]}", *between, f"over {shown[-1]}"]

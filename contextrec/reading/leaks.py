@@ -14,17 +14,18 @@ BANDS = 24
 
 
 def link_to_mean(column: Column, owner: np.ndarray, rating: np.ndarray) -> float:
-    """The same measure as `link_to_rating`, with one row for each user or item."""
+    """Measure as `link_to_rating` does, with one row for each user or item and its mean rating."""
     means = np.bincount(owner, rating) / np.bincount(owner)
     codes = commonest(owner, column.codes, len(means))
     return link_to_rating(column._replace(codes=codes), means)
 
 
 def link_to_rating(column: Column, rating: np.ndarray) -> float:
-    """The strongest correlation of any shape, from 0 to 1, or 0 if chance could explain it."""
+    """Return the strongest correlation of any shape, up to 1, or 0 if chance could explain it."""
     known = column.codes >= 0
     rows = _sample(np.flatnonzero(known))
-    codes, ratings = column.codes[rows], rating[rows]
+    codes = column.codes[rows]
+    ratings = rating[rows]
     if len(rows) < LEAST_ROWS or np.ptp(codes) == 0:
         return 0.0
     numbers = column.values[codes].astype(float) if column.numeric else codes
@@ -38,34 +39,44 @@ def link_to_rating(column: Column, rating: np.ndarray) -> float:
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:
-    return rows[:: len(rows) // SAMPLE + 1]
+    step = len(rows) // SAMPLE + 1
+    return rows[::step]
 
 
 def _bands(numbers: np.ndarray) -> np.ndarray:
+    """Group numbers into bands that each hold about as many distinct values."""
     values, rank = np.unique(numbers, return_inverse=True)
     return rank * BANDS // len(values)
 
 
 def _along_a_line(first: np.ndarray, second: np.ndarray) -> float:
-    explained = np.corrcoef(first, second)[0, 1] ** 2 if np.ptp(second) else 0.0
-    return _beyond_chance(explained, len(first), parameters=2)
+    if not np.ptp(second):
+        return 0.0
+    correlation = np.corrcoef(first, second)[0, 1]
+    return _beyond_chance(correlation**2, len(first), parameters=2)
 
 
 def _between_groups(group: np.ndarray, numbers: np.ndarray) -> float:
-    """The correlation ratio: how well each group's mean stands for its numbers."""
+    """Return the correlation ratio, which says how well each group's mean stands for its rows."""
+    if not np.ptp(numbers):
+        return 0.0
     sizes = np.bincount(group)
     means = np.bincount(group, numbers) / np.maximum(sizes, 1)
-    explained = means.take(group).var() / numbers.var() if np.ptp(numbers) else 0.0
-    return _beyond_chance(explained, len(group), parameters=int(np.count_nonzero(sizes)))
+    explained = means.take(group).var() / numbers.var()
+    groups = int(np.count_nonzero(sizes))
+    return _beyond_chance(explained, len(group), parameters=groups)
 
 
 def _beyond_chance(explained: float, rows: int, parameters: int) -> float:
-    """The root of the adjusted R², if the F test finds it significant."""
-    if explained < CLOSE_TO_RATING**2 or rows < parameters + LEAST_ROWS / 2:
+    """Return the root of the adjusted R² if the F test finds it significant, and otherwise 0."""
+    spare_rows = rows - parameters
+    if explained < CLOSE_TO_RATING**2 or spare_rows < LEAST_ROWS / 2:
         return 0.0
     from scipy.special import betainc  # slow to import, and seldom needed
 
-    unexplained, spare_rows = max(1 - explained, 0), rows - parameters
-    if betainc(spare_rows / 2, (parameters - 1) / 2, unexplained) > CHANCE:
+    unexplained = max(1 - explained, 0)
+    p_value = betainc(spare_rows / 2, (parameters - 1) / 2, unexplained)
+    if p_value > CHANCE:
         return 0.0
-    return float(np.sqrt(1 - unexplained * (rows - 1) / spare_rows))
+    adjusted = 1 - unexplained * (rows - 1) / spare_rows
+    return float(np.sqrt(adjusted))

@@ -17,10 +17,10 @@ from ..data.public import public_name
 from ..data.ratings import Ratings, Source, checked
 from ..errors import InputError, number
 from .columns import read_column, read_ids
-from .context import OtherColumns, has_comoda_columns
+from .context import Coded, OtherColumns, has_comoda_columns
 from .files import read_table, refuse_unused
 from .headers import column_named, main_columns, role_names
-from .layouts import compact, named_columns
+from .layouts import Cells, compact, named_columns
 from .roles import find_roles
 from .scale import read_rating, refuse_stray_codes, refuse_total_row, relevance_threshold
 from .titles import TITLES, read_titles, titles_among
@@ -40,24 +40,52 @@ def load_ratings(
     relevant: float | None = None,
     like: Ratings | None = None,
 ) -> Ratings:
-    """Read ratings with their context. `like=train` takes the roles, codes and bins from the training data.
+    """Read ratings and their context from a file or a DataFrame.
 
-    The rules are in docs/input.md. Whatever cannot be read raises an `InputError`; no rating is dropped.
+    The table needs a user, an item and a rating column. Each other column is judged by its values
+    to be context, a feature of the user or the item, a date, or of no use. `ratings.source.roles`
+    shows the verdicts, and docs/input.md has all the rules.
+
+    Args:
+        data: A DataFrame, or the path of a file. That can be delimited text, JSON, Parquet or a
+            workbook, and it can be compressed.
+        user_column: The column of users, by its name or by its position from 1. A usual name, such
+            as "user_id" or "customer", is found without this.
+        item_column: The same for the items, whose usual names include "movieId" and "product".
+        rating_column: The same for the ratings, whose usual names include "stars" and "score".
+        context: The context columns, by name or position. Then no other column is context.
+        missing: More values that mean missing context, besides an empty cell, NA and NULL.
+        timezone: The zone of the users' clocks, such as "Asia/Tokyo", if context comes from a date.
+        encoding: The encoding of a text file that is not UTF-8, such as "cp1252".
+        sheet: The name of a workbook's sheet, or "all" to join the sheets that hold ratings.
+        relevant: The lowest rating that counts as liked. Unless given, it is 4 on a scale up to 5,
+            and otherwise three quarters of the way from the lowest rating to the highest.
+        like: The training ratings, when `data` holds test ratings. Their roles, codes, bins and
+            time zone are then used, so `context` and `timezone` cannot be given.
+
+    Raises:
+        InputError: Something cannot be read, or could be read in two ways. The message names the
+            cause and the remedy. No rating is ever dropped.
     """
     training = {} if like is None else checked(like).source.options
+    more_missing = [] if missing is None else _as_list(missing)
     options: dict[str, Any] = {
         "named": {"user": user_column, "item": item_column, "rating": rating_column},
         "context": None if context is None else _as_list(context),
-        "missing": training.get("missing", []) + ([] if missing is None else _as_list(missing)),
+        "missing": training.get("missing", []) + more_missing,
         "timezone": _known("timezone", timezone, ZoneInfo, "Europe/Paris"),
         "encoding": _known("encoding", encoding, codecs.lookup, "cp1252 or utf-16"),
         "sheet": sheet,
-        "relevant": training.get("relevant") if relevant is None else number("`relevant`", relevant),
+        "relevant": training.get("relevant"),
         "date_formats": dict(training.get("date_formats", {})),
     }
+    if relevant is not None:
+        options["relevant"] = number("`relevant`", relevant)
     if like is not None:
-        refuse_unused(options, "a file that is read `like` another, which settles it", "context", "timezone")
+        test_file = "a file that is read `like` another, which settles it"
+        refuse_unused(options, test_file, "context", "timezone")
         options["timezone"] = training.get("timezone")
+
     if isinstance(data, pd.DataFrame):
         refuse_unused(options, "a DataFrame", "encoding", "sheet")
         return _from_table(data, "table", options, like)
@@ -65,80 +93,130 @@ def load_ratings(
         raise InputError(f"`data` must be a path or a DataFrame, not {type(data).__name__}.")
     path = Path(data).expanduser()
     try:
-        table = read_table(path, role_names(options["named"], training.get("named", {})), options, training)
-        ratings = _from_table(table, path.name, options, like)
-        if like is None and has_comoda_columns(ratings.source.roles) and path.with_name(TITLES).is_file():
-            return replace(ratings, source=replace(ratings.source, titles=read_titles(path.with_name(TITLES))))
-        return ratings
+        return _from_file(path, options, like)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _as_list(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [values]
+    return list(values)
 
 
 def _known(option: str, name: str | None, look_up: Any, example: str) -> str | None:
+    """Return the name of a time zone or an encoding, if `look_up` can find it."""
+    if name is None:
+        return None
     try:
-        if name is not None:
-            look_up(name)
+        look_up(name)
     except (LookupError, ValueError, OSError, TypeError):
         raise InputError(f"`{option}` {name!r} is unknown. Use a name like {example}.") from None
     return name
 
 
-def _from_table(table: pd.DataFrame, name: str, options: dict[str, Any], like: Ratings | None) -> Ratings:
-    cells = named_columns(table)
-    headers, training = list(cells), {} if like is None else like.source.options.get("named", {})
-    if training and headers[0] == "column 1" and not training["user"].startswith("column "):
-        raise InputError("there is no header to match its columns with those of the training file. Add one.")
-    inherited = {role: header for role, header in training.items() if name_key(header) in map(name_key, headers)}
-    given = {role: header for role, header in options["named"].items() if header is not None}
-    options["named"] = main_columns(headers, inherited | given)
-    options["rating_column"] = options["named"]["rating"]
-    main, cells = compact(cells, options["named"], [] if like is None else like.context)
+def _from_file(path: Path, options: dict[str, Any], like: Ratings | None) -> Ratings:
+    training = {} if like is None else like.source.options
+    known_headers = role_names(options["named"], training.get("named", {}))
+    table = read_table(path, known_headers, options, training)
+    ratings = _from_table(table, path.name, options, like)
+    titles_path = path.with_name(TITLES)
+    if like is None and has_comoda_columns(ratings.source.roles) and titles_path.is_file():
+        source = replace(ratings.source, titles=read_titles(titles_path))
+        return replace(ratings, source=source)
+    return ratings
 
-    (user, user_ids), (item, item_ids) = read_ids(main["user"]), read_ids(main["item"])
+
+def _from_table(
+    table: pd.DataFrame, name: str, options: dict[str, Any], like: Ratings | None
+) -> Ratings:
+    """Make ratings of a table, and note in `options` what a test file must take over."""
+    all_cells = named_columns(table)
+    headers = list(all_cells)
+    options["named"] = _main_headers(headers, options["named"], like)
+    options["rating_column"] = options["named"]["rating"]
+    expected_context = [] if like is None else like.context
+    main, cells = compact(all_cells, options["named"], expected_context)
+
+    user, user_ids = read_ids(main["user"])
+    item, item_ids = read_ids(main["item"])
     rating = read_rating(main["rating"])
     refuse_total_row(main, rating)
-    if options["relevant"] is None:
+    relevant = options["relevant"]
+    if relevant is None:
         refuse_stray_codes(main["rating"], rating)
+        relevant = relevance_threshold(rating) if like is None else like.source.relevant
 
-    known_roles = comoda.ROLES if has_comoda_columns(cells) else {}
-    spellings = {
-        name_key(known): known for known in (known_roles if like is None else [*like.source.roles, *like.context])
-    }
-    cells = {spellings.get(name_key(header), header): column for header, column in cells.items()}
-    columns = {header: read_column(header, cells[header], options["missing"]) for header in cells}
     if like is None:
-        roles, suspects = find_roles(columns, known_roles, user, item, rating)
-        others = OtherColumns(cells, columns, roles, options)
-        named = _context_columns(options["context"], headers, list(columns))
+        known_roles = comoda.ROLES if has_comoda_columns(cells) else {}
+        others = _read_others(cells, known_roles, options)
+        others.roles, suspects = find_roles(others.columns, known_roles, user, item, rating)
+        named = _context_columns(options["context"], headers, list(others.columns))
         coded = others.find_context(named, suspects)
     else:
-        others = OtherColumns(cells, columns, dict(like.source.roles), options)
+        others = _read_others(cells, [*like.source.roles, *like.context], options)
+        others.roles = dict(like.source.roles)
         coded = others.context_like(like.attributes)
-
     attributes = tuple(attribute for attribute, _ in coded)
-    codes = np.empty((len(coded), len(rating)), np.int16)
-    for row, (_, values) in zip(codes, coded):
-        row[:] = values
+    codes = _stacked(coded, len(rating))
+
     columns = others.besides([attribute.name for attribute in attributes])
-    titles = titles_among(columns, others.roles, item, item_ids) if like is None else like.source.titles
-    if (relevant := options["relevant"]) is None:
-        relevant = relevance_threshold(rating) if like is None else like.source.relevant
+    if like is None:
+        titles = titles_among(columns, others.roles, item, item_ids)
+    else:
+        titles = like.source.titles
     source = Source(name, relevant, columns, others.roles, options, titles)
     ratings = Ratings(user, item, rating, codes, user_ids, item_ids, attributes, source)
-    return replace(ratings, source=replace(source, name=public_name(ratings) or name))
+    named_source = replace(source, name=public_name(ratings) or name)
+    return replace(ratings, source=named_source)
 
 
-def _context_columns(wanted: list[Any] | None, headers: list[str], choices: list[str]) -> list[str] | None:
-    """Positions count the file's own `headers`, whereas CARSKit's layouts give `choices` of other names."""
+def _main_headers(
+    headers: list[str], named: dict[str, Any], like: Ratings | None
+) -> dict[str, str]:
+    """Find the user, item and rating columns. A test file tries the training file's headers."""
+    training = {} if like is None else like.source.options.get("named", {})
+    training_had_header = training and not training["user"].startswith("column ")
+    if training_had_header and headers[0] == "column 1":
+        cause = "there is no header to match its columns with those of the training file"
+        raise InputError(f"{cause}. Add one.")
+    keys = {name_key(header) for header in headers}
+    inherited = {role: header for role, header in training.items() if name_key(header) in keys}
+    given = {role: header for role, header in named.items() if header is not None}
+    return main_columns(headers, inherited | given)
+
+
+def _read_others(cells: Cells, known_names: Iterable[str], options: dict[str, Any]) -> OtherColumns:
+    """Read the other columns, as yet without roles. A header takes the spelling that is known."""
+    spellings = {name_key(name): name for name in known_names}
+    cells = {spellings.get(name_key(header), header): column for header, column in cells.items()}
+    columns = {header: read_column(header, cells[header], options["missing"]) for header in cells}
+    return OtherColumns(cells, columns, roles={}, options=options)
+
+
+def _stacked(coded: Coded, rows: int) -> np.ndarray:
+    """Gather the codes in one attribute × row array."""
+    stacked = np.empty((len(coded), rows), np.int16)
+    for position, (_, codes) in enumerate(coded):
+        stacked[position] = codes
+    return stacked
+
+
+def _context_columns(
+    wanted: list[Any] | None, headers: list[str], choices: list[str]
+) -> list[str] | None:
+    """Find the `wanted` names and positions among the `choices`.
+
+    Positions count the file's own `headers`, whereas CARSKit's layouts give choices of other names.
+    """
     if wanted is None:
         return None
     by_key = {name_key(choice): choice for choice in choices}
-    keys = [name_key(column_named(name, headers) or name) for name in wanted]
-    for name, key in zip(wanted, keys):
+    found = []
+    for name in wanted:
+        key = name_key(column_named(name, headers) or name)
         if key not in by_key:
-            raise InputError(f"there is no context column {name!r}. Choose from {', '.join(map(repr, choices))}.")
-    return [by_key[key] for key in keys]
+            listed = ", ".join(map(repr, choices))
+            raise InputError(f"there is no context column {name!r}. Choose from {listed}.")
+        found.append(by_key[key])
+    return found

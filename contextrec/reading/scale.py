@@ -1,4 +1,4 @@
-"""The rating column: its numbers, the cells that only look like ratings, and the threshold of relevance."""
+"""The rating column: its numbers, cells that only look like ratings, and what is relevant."""
 
 import numpy as np
 import pandas as pd
@@ -6,44 +6,66 @@ import pandas as pd
 from ..data.labels import as_number, as_text, name_key
 from .columns import cell_error, distinct, refuse_unclear_text, ungrouped
 
+TOTALS = ("total", "totals", "grandtotal", "sum", "average", "mean")
+
 
 def read_rating(cells: pd.Series) -> np.ndarray:
+    """Return each row's rating as a float, and refuse a cell that holds none."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iufb":
         ratings = cells.to_numpy(float, copy=True)
     else:
         refuse_unclear_text(cells)
         codes, values = distinct(cells)
-        ratings = np.array([*map(as_number, ungrouped(list(map(as_text, values)))), None], float)[codes]
-    if not (usable := np.abs(ratings) < 1e100).all():
-        raise cell_error(cells, ~usable, "is not a number", "Give the rating as a number, or delete the row.")
+        texts = ungrouped([as_text(value) for value in values])
+        numbers = [as_number(text) for text in texts]
+        lookup = np.array([*numbers, None], float)  # None becomes NaN, also for the code -1
+        ratings = lookup[codes]
+    usable = np.abs(ratings) < 1e100  # false for NaN too
+    if not usable.all():
+        remedy = "Give the rating as a number, or delete the row."
+        raise cell_error(cells, ~usable, "is not a number", remedy)
     return ratings
 
 
 def refuse_total_row(main: dict[str, pd.Series], rating: np.ndarray) -> None:
-    """A spreadsheet's last row of totals would pass for one more user, with a huge rating."""
+    """Refuse a last row of totals, which would pass for one more user with a huge rating."""
     for cells in main["user"], main["item"]:
-        named = name_key(cells.iloc[-1]).rstrip(":") in ("total", "totals", "grandtotal", "sum", "average", "mean")
-        if named and rating[-1] not in rating[:-1]:
-            last = np.arange(len(rating)) == len(rating) - 1
-            raise cell_error(cells, last, "looks like a row of totals", "Delete the row.")
+        last_id = name_key(cells.iloc[-1]).rstrip(":")
+        if last_id in TOTALS and rating[-1] not in rating[:-1]:
+            is_last = np.arange(len(rating)) == len(rating) - 1
+            raise cell_error(cells, is_last, "looks like a row of totals", "Delete the row.")
 
 
 def refuse_stray_codes(cells: pd.Series, rating: np.ndarray) -> None:
-    """A code such as 99 or -9 for "no answer" lies beyond a gap that is as wide as the whole scale."""
+    """Refuse a code such as 99 or -9 for "no answer". It lies beyond a gap as wide as the scale."""
     if len(rating) < 5 or np.ptp(rating) <= 5:
         return
     values = np.sort(pd.unique(rating))
-    widest = np.diff(values).argmax()
-    above = rating > values[widest]
-    stray, scale = (above, values[: widest + 1]) if above.mean() < 0.5 else (~above, values[widest + 1 :])
-    gap = (values[widest + 1] - values[widest]) / max(np.ptp(scale), 4)
-    rare = stray.sum() <= max(1, 0.02 * len(rating))
-    low_mark = values[0] >= 0 and stray is not above  # one harsh verdict among kind ones
-    if len(scale) > 1 and not low_mark and gap >= (1 if rare else 2.5):
+    gaps = np.diff(values)
+    widest = gaps.argmax()
+    above_gap = rating > values[widest]
+    if above_gap.mean() < 0.5:
+        stray = above_gap
+        scale = values[: widest + 1]
+    elif values[0] < 0:
+        stray = ~above_gap
+        scale = values[widest + 1 :]
+    else:  # a low mark is one harsh verdict among kind ones
+        return
+
+    gap_in_scales = gaps[widest] / max(np.ptp(scale), 4)
+    are_rare = stray.sum() <= max(1, 0.02 * len(rating))
+    telling_gap = 1 if are_rare else 2.5
+    if len(scale) > 1 and gap_in_scales >= telling_gap:
         cause = f"lies far from the other ratings, which run from {scale[0]:g} to {scale[-1]:g}"
-        raise cell_error(cells, stray, cause, "Correct or delete the row. If it is a real rating, set `relevant`.")
+        remedy = "Correct or delete the row. If it is a real rating, set `relevant`."
+        raise cell_error(cells, stray, cause, remedy)
 
 
 def relevance_threshold(rating: np.ndarray) -> float:
-    low, high = float(rating.min()), float(rating.max())
-    return 4.0 if low >= 0 and high == 5 else low + 0.75 * (high - low)
+    """Return the lowest rating that counts as liked: 4 of 5, or where the top quarter begins."""
+    low = float(rating.min())
+    high = float(rating.max())
+    if low >= 0 and high == 5:
+        return 4.0
+    return low + 0.75 * (high - low)
