@@ -187,7 +187,7 @@ def _key(options: Options, xy: float, xx: float, yy: float, co_raters: int) -> i
     usable = sign_allowed & (co_raters >= options.co_raters)
     never_negative = np.int64(billionths) + BILLION
     key = (never_negative << 32) | co_raters
-    return key if usable else 0
+    return int(key) if usable else 0
 
 
 @compiled
