@@ -1,12 +1,14 @@
 """Other rules to choose the attribute by. Each learns from the training ratings that it is given.
 
-With `per_user=False`, one attribute serves everybody; the value is still each user's commonest. The rules
-that relate an attribute to the rating leave a user unfiltered if no attribute scores above zero. None of them
-considers the emotions recorded after viewing, which relate to the rating because they are caused by it.
+Each returns a table of picks, as `select_context` does, so it can be the `selector` of `CPBCF`.
+The rules that relate an attribute to the rating leave a user unfiltered if no attribute scores
+above zero. None of the rules considers the emotions recorded after viewing, which relate to the
+rating because they are caused by it.
 """
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,76 +35,97 @@ __all__ = [
     "variances",
 ]
 
+MOST_LEVELS = 11  # a rating scale with more levels is cut into deciles
+SHUFFLES = 5
+
 
 def lowest_entropy(ratings: Ratings, per_user: bool = True) -> pd.DataFrame:
-    """The twin of the variance rule that ignores how labels are numbered: the least spread within a user."""
-    ratings, _, scores = _prepare(ratings, per_user)
-    for row, codes in zip(scores, ratings.codes):
+    """Pick the attribute whose values are least spread within a user's `ratings`.
+
+    This is the twin of the variance rule that ignores how labels are numbered. With
+    `per_user=False`, one attribute serves everybody. The value is still each user's commonest.
+    """
+    ratings = _usable(ratings, per_user)
+    scores = _blank_scores(ratings, per_user)
+    for attribute, codes in enumerate(ratings.codes):
         entropy = _entropy(ratings.user, codes, len(ratings.user_ids))
-        row[:] = entropy if per_user else entropy[ratings.user[codes >= 0]].sum() / max(np.sum(codes >= 0), 1)
+        if per_user:
+            scores[attribute] = entropy
+        else:
+            owners = ratings.user[codes >= 0]  # a user counts once for each known value
+            scores[attribute] = entropy[owners].sum() / max(len(owners), 1)
     return pick_lowest(ratings, scores.round(9))
 
 
 def mutual_information(ratings: Ratings, per_user: bool = True) -> pd.DataFrame:
-    """The attribute that tells most about the rating. Uncorrected, so it favours attributes with many values."""
-    ratings, group, scores = _prepare(ratings, per_user)
+    """Pick the attribute that tells most about the rating, in each user's `ratings`.
+
+    The measure is uncorrected, so it favours attributes with many values. With `per_user=False`,
+    one attribute serves everybody. The value is still each user's commonest.
+    """
+    ratings = _usable(ratings, per_user)
+    group, groups = _groups(ratings, per_user)
     levels = np.unique(ratings.rating)
-    if len(levels) > 11:
-        levels = np.unique(np.quantile(ratings.rating, np.linspace(0.1, 1, 10)))
+    if len(levels) > MOST_LEVELS:
+        deciles = np.quantile(ratings.rating, np.linspace(0.1, 1, 10))
+        levels = np.unique(deciles)
     level = np.searchsorted(levels, ratings.rating)
-    for row, codes in zip(scores, ratings.codes):
-        both = codes.astype(int) * len(levels) + level
-        of_value, of_rating, of_both = (
-            _entropy(group, np.where(codes < 0, -1, each), len(row)) for each in (codes, level, both)
-        )
-        row[:] = of_value + of_rating - of_both
+    scores = _blank_scores(ratings, per_user)
+    for attribute, codes in enumerate(ratings.codes):
+        missing = codes < 0
+        value_and_level = codes.astype(int) * len(levels) + level
+        of_value = _entropy(group, codes, groups)
+        of_rating = _entropy(group, np.where(missing, -1, level), groups)
+        of_both = _entropy(group, np.where(missing, -1, value_and_level), groups)
+        scores[attribute] = of_value + of_rating - of_both
     return _pick_highest(ratings, scores)
 
 
 def association(ratings: Ratings, per_user: bool = True) -> pd.DataFrame:
-    """The attribute with the highest corrected η²."""
-    ratings, group, scores = _prepare(ratings, per_user)
-    return _pick_highest(ratings, explained_within(ratings, group, scores.shape[1]))
+    """Pick the attribute that explains most of the variance of each user's `ratings`.
+
+    The measure is η², corrected for chance. With `per_user=False`, one attribute serves everybody.
+    The value is still each user's commonest.
+    """
+    ratings = _usable(ratings, per_user)
+    group, groups = _groups(ratings, per_user)
+    return _pick_highest(ratings, explained_within(ratings, group, groups))
 
 
 def permutation_importance(ratings: Ratings, per_user: bool = True, seed: int = 0) -> pd.DataFrame:
-    """The attribute whose shuffling most harms a ridge regression, on the half of the rows that it did not see.
+    """Pick the attribute whose shuffling most harms a ridge regression of each user's `ratings`.
 
-    The regressions of all users are the blocks of one sparse problem, and are solved together.
+    The regression learns from half of the rows and is scored on the other half, both ways round.
+    `seed` fixes the halves and the shuffles. With `per_user=False`, one attribute serves
+    everybody. The value is still each user's commonest.
     """
-    from scipy import sparse
-    from sklearn.linear_model import Ridge
-
-    rows, group, harm = _prepare(ratings, per_user)
-    order, rng = sorted_rows(rows), np.random.default_rng(checked_seed(seed))
-    rows, group = rows.take(order), group[order]
-    target = rows.rating - (np.bincount(rows.user, rows.rating) / np.maximum(np.bincount(rows.user), 1))[rows.user]
-    first = np.cumsum([0] + [len(attribute.labels) + 1 for attribute in rows.attributes])
-    column = group * first[-1] + first[:-1, None] + rows.codes + 1
-    row_start = np.arange(len(rows) + 1) * len(column)
-    shape = len(rows), (group.max() + 1) * first[-1]
-    design = sparse.csr_matrix(((rows.codes.T >= 0).ravel() * 1.0, column.T.ravel(), row_start), shape)
-    half = rng.permutation(len(rows)) % 2 == 0
-    for seen in (half, ~half) if len(rows) > 1 and len(column) else ():
-        ridge = Ridge(alpha=10, fit_intercept=False, solver="lsqr", tol=1e-12).fit(design[seen], target[seen])
-        effects, owner = ridge.coef_[column[:, ~seen]], group[~seen]
-        error = target[~seen] - effects.sum(axis=0)
-        for _ in range(5):
-            shuffled = np.argsort(owner + rng.random(len(owner)))  # within each group, as rows come by user
-            for row, effect in zip(harm, effects):
-                row += np.bincount(owner, (error + effect - effect[shuffled]) ** 2 - error**2, len(row))
-    return _pick_highest(rows, harm.round(6))
+    ratings = _usable(ratings, per_user)
+    rng = np.random.default_rng(checked_seed(seed))
+    ratings = ratings.take(sorted_rows(ratings))
+    if len(ratings) > 1 and ratings.attributes:
+        harm = _harm_of_shuffling(ratings, per_user, rng)
+    else:
+        harm = _blank_scores(ratings, per_user)
+    return _pick_highest(ratings, harm.round(6))
 
 
 def random_attribute(ratings: Ratings, per_user: bool = True, seed: int = 0) -> pd.DataFrame:
-    """The control: a rule has to beat this one to show that its choice matters."""
-    ratings, _, scores = _prepare(ratings, per_user)
-    draws = np.random.default_rng(checked_seed(seed)).random((len(scores), len(ratings.user_ids)))
-    return pick_lowest(ratings, draws[:, : scores.shape[1]])
+    """Pick an attribute of `ratings` by a draw that `seed` fixes.
+
+    This is the control: a rule has to beat it to show that its choice matters. With
+    `per_user=False`, one attribute serves everybody. The value is still each user's commonest.
+    """
+    ratings = _usable(ratings, per_user)
+    rng = np.random.default_rng(checked_seed(seed))
+    draws = rng.random((len(ratings.attributes), len(ratings.user_ids)))
+    return pick_lowest(ratings, draws if per_user else draws[:, :1])
 
 
 def every_selector(seed: int = 0) -> dict[str, Callable[[Ratings], pd.DataFrame]]:
-    """The five rules by name, each per user and for all users together."""
+    """Return the five rules by name, each per user and for all users together.
+
+    `seed` goes to the two rules that draw random numbers.
+    """
     rules: dict[str, Callable[..., pd.DataFrame]] = {
         "entropy": lowest_entropy,
         "mutual information": mutual_information,
@@ -110,22 +133,80 @@ def every_selector(seed: int = 0) -> dict[str, Callable[[Ratings], pd.DataFrame]
         "permutation importance": partial(permutation_importance, seed=seed),
         "random": partial(random_attribute, seed=seed),
     }
-    levels = {"per user": True, "for all": False}
-    return {f"{name}, {level}": partial(rules[name], per_user=levels[level]) for name in rules for level in levels}
+    selectors: dict[str, Callable[[Ratings], pd.DataFrame]] = {}
+    for name, rule in rules.items():
+        selectors[f"{name}, per user"] = partial(rule, per_user=True)
+        selectors[f"{name}, for all"] = partial(rule, per_user=False)
+    return selectors
 
 
-def _prepare(ratings: Ratings, per_user: bool) -> tuple[Ratings, np.ndarray, np.ndarray]:
-    """The usable context, each row's group (its user, or everybody), and blank scores (attribute × group)."""
+def _usable(ratings: Ratings, per_user: bool) -> Ratings:
+    """Check a rule's arguments, and drop the context that is recorded after viewing."""
     true_or_false(per_user=per_user)
-    ratings = checked(ratings).before_viewing()
+    return checked(ratings).before_viewing()
+
+
+def _groups(ratings: Ratings, per_user: bool) -> tuple[np.ndarray, int]:
+    """Return each row's group, which is its user or else everybody, and the number of groups."""
+    if per_user:
+        return ratings.user.astype(np.int64), len(ratings.user_ids)
+    return np.zeros(len(ratings), np.int64), 1
+
+
+def _blank_scores(ratings: Ratings, per_user: bool) -> np.ndarray:
     groups = len(ratings.user_ids) if per_user else 1
-    return ratings, ratings.user.astype(np.int64) * per_user, np.zeros((len(ratings.attributes), groups))
+    return np.zeros((len(ratings.attributes), groups))
 
 
 def _entropy(group: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
     counts = tally(group, codes)
-    share = counts.rows / np.bincount(counts.group, counts.rows)[counts.group]
+    rows_of_group = np.bincount(counts.group, counts.rows)
+    share = counts.rows / rows_of_group[counts.group]
     return np.bincount(counts.group, -share * np.log(share), groups)
+
+
+def _one_hot(ratings: Ratings, group: np.ndarray) -> tuple[Any, np.ndarray]:
+    """Return a sparse design matrix, and the column in it of each attribute × row.
+
+    Each group has its own block of columns, so one regression solves those of all the groups.
+    """
+    from scipy import sparse  # slow to load, and only this rule needs it
+
+    # An attribute's first column stands for a missing value, and holds only zeros.
+    widths = [len(attribute.labels) + 1 for attribute in ratings.attributes]
+    block_width = sum(widths)
+    attribute_start = np.cumsum([0, *widths[:-1]])
+    column = group * block_width + attribute_start[:, None] + ratings.codes + 1
+    is_known = ratings.codes >= 0
+    values = is_known.T.ravel().astype(float)
+    row_starts = np.arange(len(ratings) + 1) * len(widths)
+    shape = (len(ratings), (group.max() + 1) * block_width)
+    return sparse.csr_matrix((values, column.T.ravel(), row_starts), shape), column
+
+
+def _harm_of_shuffling(ratings: Ratings, per_user: bool, rng: np.random.Generator) -> np.ndarray:
+    """Return the rise in squared error for each attribute × group. The rows must come by user."""
+    from sklearn.linear_model import Ridge  # slow to load, and only this rule needs it
+
+    group, groups = _groups(ratings, per_user)
+    design, column = _one_hot(ratings, group)
+    rows_of_user = np.maximum(np.bincount(ratings.user), 1)
+    user_mean = np.bincount(ratings.user, ratings.rating) / rows_of_user
+    target = ratings.rating - user_mean[ratings.user]
+    harm = _blank_scores(ratings, per_user)
+    half = rng.permutation(len(ratings)) % 2 == 0
+    for seen in (half, ~half):
+        ridge = Ridge(alpha=10, fit_intercept=False, solver="lsqr", tol=1e-12)
+        ridge.fit(design[seen], target[seen])
+        effects = ridge.coef_[column[:, ~seen]]  # attribute × unseen row
+        error = target[~seen] - effects.sum(axis=0)
+        owner = group[~seen]
+        for _ in range(SHUFFLES):
+            shuffled = np.argsort(owner + rng.random(len(owner)))  # within each group
+            for attribute, effect in enumerate(effects):
+                shuffled_error = error + effect - effect[shuffled]
+                harm[attribute] += np.bincount(owner, shuffled_error**2 - error**2, groups)
+    return harm
 
 
 def _pick_highest(ratings: Ratings, scores: np.ndarray) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Collaborative filtering on a dense users × items matrix, under the readings that the engine refuses."""
+"""Collaborative filtering on a dense users × items matrix, in ways that our models refuse."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -14,9 +14,10 @@ from ..method import slow
 
 
 class Predictor(NamedTuple):
-    """Neighbours are always the k most similar of all, rated or not, as one `argsort` of a row gives them.
+    """One way to predict a matrix from itself. `CHOICES` lists the options of each field.
 
-    The defaults are the options that the search finds on LDOS-CoMoDa, for use on other data.
+    Neighbours are always the k most similar of all, rated or not, as one `argsort` of a row gives
+    them. The defaults are the options that the search finds on LDOS-CoMoDa, for use on other data.
     """
 
     between: str = "items"
@@ -50,75 +51,114 @@ CHOICES = {
 
 
 def rating_matrix(ratings: Ratings) -> np.ndarray:
-    """Every user × every item, with NaN in the empty cells and repeats averaged."""
-    shape = len(ratings.user_ids), len(ratings.item_ids)
-    sums, counts = (np.bincount(ratings.pair, weights, shape[0] * shape[1]) for weights in (ratings.rating, None))
+    """Return every user × every item, with NaN in the empty cells and repeats averaged."""
+    users = len(ratings.user_ids)
+    items = len(ratings.item_ids)
+    sums = np.bincount(ratings.pair, ratings.rating, minlength=users * items)
+    counts = np.bincount(ratings.pair, minlength=users * items)
     means = sums / np.where(counts > 0, counts, np.nan)
-    return np.asfortranarray(means.reshape(shape))  # laid out as the predictions are, which is faster
+    # The predictions are laid out column by column, and the same layout is faster to compare.
+    return np.asfortranarray(means.reshape(users, items))
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Divide, with zero as the answer wherever `bottom` is zero."""
     return top / np.where(bottom > 1e-9, bottom, np.inf)
 
 
 def _means(matrix: np.ndarray, axis: int) -> np.ndarray:
-    return _divide(np.nansum(matrix, axis, keepdims=True), np.isfinite(matrix).sum(axis, keepdims=True))
+    sums = np.nansum(matrix, axis, keepdims=True)
+    counts = np.isfinite(matrix).sum(axis, keepdims=True)
+    return _divide(sums, counts)
 
 
 def similarities(matrix: np.ndarray, kind: str) -> np.ndarray:
-    """Between the columns."""
-    if kind in ("Equation 2", "co-raters' means"):
-        return slow.similarities(pd.DataFrame(matrix), "all raters" if kind == "Equation 2" else "co-raters").to_numpy()
+    """Return the similarity of each column to each other column."""
+    if kind == "Equation 2":
+        return slow.similarities(pd.DataFrame(matrix), "all raters").to_numpy()
+    if kind == "co-raters' means":
+        return slow.similarities(pd.DataFrame(matrix), "co-raters").to_numpy()
     if kind == "empty cells are zeros":
         matrix = np.nan_to_num(matrix)
-    deviation = np.nan_to_num(matrix - _means(matrix, axis=int(kind == "centred across, then zeros")))
-    unit = _divide(deviation, np.linalg.norm(deviation, axis=0))
-    return (unit.T @ unit).round(9)
+    axis = 1 if kind == "centred across, then zeros" else 0
+    deviation = np.nan_to_num(matrix - _means(matrix, axis))
+    unit_columns = _divide(deviation, np.linalg.norm(deviation, axis=0))
+    return (unit_columns.T @ unit_columns).round(9)
 
 
-def neighbour_weights(similarity: np.ndarray, itself: str, ties: str, ks: list[int]) -> sparse.csr_matrix:
-    """(k, column) × column: the similarities of each column's k nearest."""
-    size, most = len(similarity), min(max(ks), len(similarity))
-    tie_break = np.arange(size) if ties == "lower id" else np.arange(size)[::-1]
+def _nearest(similarity: np.ndarray, itself: str, ties: str, most: int) -> np.ndarray:
+    """Return the `most` nearest neighbours of each column, nearest first."""
+    size = len(similarity)
+    ids = np.arange(size)
+    tie_break = ids if ties == "lower id" else ids[::-1]
+    # Unequal similarities end up at least `size` apart, so the id decides only between equals.
     distance = np.rint(-1e9 * similarity) * size + tie_break
-    if itself != "one among equals":
-        np.fill_diagonal(distance, -np.inf if itself == "first" else np.inf)
-    nearest = np.argpartition(distance, most - 1)[:, :most]
-    nearest = np.take_along_axis(nearest, np.take_along_axis(distance, nearest, 1).argsort(), 1)
-    weights = np.take_along_axis(similarity, nearest, 1)
-    if itself != "one among equals":
-        weights[nearest == np.arange(size)[:, None]] = itself == "first"
-    values, columns = (np.concatenate([part[:, :k].ravel() for k in ks]) for part in (weights, nearest))
-    starts = np.append(0, np.repeat(np.minimum(ks, most), size).cumsum())
-    return sparse.csr_matrix((values, columns, starts), (len(ks) * size, size))
+    if itself == "first":
+        np.fill_diagonal(distance, -np.inf)
+    elif itself == "left out":
+        np.fill_diagonal(distance, np.inf)
+    unordered = np.argpartition(distance, most - 1)[:, :most]
+    order = np.take_along_axis(distance, unordered, axis=1).argsort()
+    return np.take_along_axis(unordered, order, axis=1)
 
 
-def predictions(matrix: np.ndarray, weights: sparse.csr_matrix, formulas: list[str]) -> Iterator[np.ndarray]:
-    """For each formula, k × column × row."""
-    rated, filled = np.isfinite(matrix.T).astype(float), np.nan_to_num(matrix.T)
-    raters_mean, zeros_mean = _means(matrix, axis=0).T, filled.mean(axis=1, keepdims=True)
-    total = abs(weights) @ np.ones((len(filled), 1))
+def neighbour_weights(
+    similarity: np.ndarray, itself: str, ties: str, ks: list[int]
+) -> sparse.csr_matrix:
+    """Return a row for each k and column, which holds the similarities of its k nearest."""
+    size = len(similarity)
+    most = min(max(ks), size)
+    nearest = _nearest(similarity, itself, ties, most)
+    weights = np.take_along_axis(similarity, nearest, axis=1)
+    if itself != "one among equals":
+        is_itself = nearest == np.arange(size)[:, None]
+        weights[is_itself] = 1 if itself == "first" else 0
+    values = np.concatenate([weights[:, :k].ravel() for k in ks])
+    columns = np.concatenate([nearest[:, :k].ravel() for k in ks])
+    row_lengths = np.repeat(np.minimum(ks, most), size)
+    row_starts = np.append(0, row_lengths.cumsum())
+    return sparse.csr_matrix((values, columns, row_starts), (len(ks) * size, size))
+
+
+def predictions(
+    matrix: np.ndarray, weights: sparse.csr_matrix, formulas: list[str]
+) -> Iterator[np.ndarray]:
+    """Yield each formula's predictions, as an array of k × column × row."""
+    rated = np.isfinite(matrix.T).astype(float)
+    filled = np.nan_to_num(matrix.T)
+    raters_mean = _means(matrix, axis=0).T
+    mean_with_zeros = filled.mean(axis=1, keepdims=True)
+    total_weight = abs(weights) @ np.ones((len(filled), 1))
     for formula in formulas:
-        centre = zeros_mean if "zeros" in formula and "raters" not in formula else raters_mean
+        with_zeros = "zeros" in formula
+        centre = mean_with_zeros if with_zeros and "raters" not in formula else raters_mean
         values = filled if formula.startswith("weighted") else filled - centre
-        sums = weights @ (values if "zeros" in formula else values * rated)
-        means = _divide(sums, abs(weights) @ rated if formula == "weighted mean of ratings" else total)
-        yield (means.reshape(-1, *filled.shape) + (centre if "restored" in formula else 0)).round(9)
+        if not with_zeros:
+            values = values * rated
+        divisor = abs(weights) @ rated if formula == "weighted mean of ratings" else total_weight
+        predicted = _divide(weights @ values, divisor).reshape(-1, *filled.shape)
+        predicted += centre if "restored" in formula else 0
+        yield predicted.round(9)
 
 
 def predict_all(
     matrix: np.ndarray, choices: dict[str, list[str]], ks: list[int]
 ) -> Iterator[tuple[Predictor, np.ndarray]]:
-    """Every cell of `matrix` predicted from `matrix` itself (k × user × item), for each combination of options."""
+    """Yield each combination of the `choices`, with what `predict` would return for it."""
+    formulas = choices["formula"]
     for between, kind in product(choices["between"], choices["similarity"]):
         columns = matrix if between == "items" else matrix.T
         similarity = similarities(columns, kind)
         for itself, ties in product(choices["itself"], choices["ties"]):
             weights = neighbour_weights(similarity, itself, ties, ks)
-            for formula, predicted in zip(choices["formula"], predictions(columns, weights, choices["formula"])):
-                predicted = predicted.transpose(0, 2, 1) if between == "items" else predicted
+            for formula, predicted in zip(formulas, predictions(columns, weights, formulas)):
+                if between == "items":
+                    predicted = predicted.transpose(0, 2, 1)
                 yield Predictor(between, kind, itself, ties, formula), predicted
 
 
 def predict(matrix: np.ndarray, predictor: Predictor, ks: list[int]) -> np.ndarray:
-    return next(predict_all(matrix, {name: [option] for name, option in predictor._asdict().items()}, ks))[1]
+    """Predict every cell of `matrix` from `matrix` itself, as an array of k × user × item."""
+    choices = {name: [option] for name, option in predictor._asdict().items()}
+    _, predicted = next(predict_all(matrix, choices, ks))
+    return predicted

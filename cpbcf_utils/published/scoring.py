@@ -1,4 +1,8 @@
-"""The ways in which a matrix of predictions can be scored against a matrix of ratings."""
+"""The ways in which a matrix of predictions can be scored against a matrix of ratings.
+
+Throughout, `truth` is user × item with NaN in its empty cells, `predicted` is k × user × item, and
+`scored` marks the cells that count. An empty cell that is scored counts as a rating of zero.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -13,7 +17,10 @@ Scores = dict[tuple[Any, ...], np.ndarray]  # measure × k, for each combination
 
 
 class Scoring(NamedTuple):
-    """The defaults are the options that the search finds on LDOS-CoMoDa, for use on other data."""
+    """One way to score a matrix of predictions. `CHOICES` lists the options of each field.
+
+    The defaults are the options that the search finds on LDOS-CoMoDa, for use on other data.
+    """
 
     cells: str = "all"
     errors: str = "per user"
@@ -40,104 +47,181 @@ CHOICES: Choices = {
 
 
 def _totals(cells: np.ndarray, how: str) -> np.ndarray:
-    """From k × user × item to k × group."""
-    return cells.sum(AXES[how], dtype=np.int32 if cells.dtype == bool else float).reshape(len(cells), -1)
+    """Sum an array of k × user × item to one of k × group."""
+    dtype = np.int32 if cells.dtype == bool else float
+    return cells.sum(AXES[how], dtype=dtype).reshape(len(cells), -1)
 
 
-def errors(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices) -> Scores:
-    """MAE and RMSE. `truth` has NaN in its empty cells, which count as zeros wherever they are `scored`."""
-    error = np.abs(predicted - np.where(np.isnan(truth), 0, truth)) * scored
-    squares, scores = error**2, {}
+def errors(
+    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices
+) -> Scores:
+    """Return MAE and RMSE under each way of averaging them."""
+    filled = np.where(np.isnan(truth), 0, truth)
+    absolute = np.abs(predicted - filled) * scored
+    squared = absolute**2
+    scores: Scores = {}
     for how in choices["errors"]:
-        (cells,) = _totals(scored[None], how)
-        mae, mse = (_totals(part, how)[:, cells > 0] / cells[cells > 0] for part in (error, squares))
-        scores[how,] = np.array([mae.mean(axis=1), np.sqrt(mse).mean(axis=1)])
+        cells = _totals(scored[None], how)[0]
+        has_cells = cells > 0
+        mae = _totals(absolute, how)[:, has_cells] / cells[has_cells]
+        mse = _totals(squared, how)[:, has_cells] / cells[has_cells]
+        scores[(how,)] = np.array([mae.mean(axis=1), np.sqrt(mse).mean(axis=1)])
     return scores
 
 
-def ratios(hits: Any, chosen: Any, liked: Any, cells: Any) -> dict[str, np.ndarray]:
-    """Precision, recall and F1, averaged over the groups along the last axis, from each group's counts.
+def ratios(
+    hits: np.ndarray, chosen: np.ndarray, liked: np.ndarray, cells: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return precision, recall and F1 from each group's counts, averaged over the groups.
 
-    A ratio of 0 / 0 counts as zero, or is skipped. Macro averaging is scikit-learn's: it also scores the class
-    "not relevant", and takes the mean over the classes that occur in the group.
+    The groups lie along the last axis. A ratio of 0 / 0 counts as zero, or is skipped. Macro
+    averaging is scikit-learn's: it also scores the class "not relevant", and takes the mean over
+    the classes that occur in the group.
     """
-    bottoms = np.array(np.broadcast_arrays(chosen, liked, (chosen + liked) / 2))
-    relevant = hits / np.maximum(bottoms, 0.5)
-    other = (cells - chosen - liked + hits) / np.maximum(cells - bottoms, 0.5)
-    occurring = np.maximum(1 * (bottoms[2] > 0) + (bottoms[2] < cells), 1)
+    # Precision, recall and F1 each divide the hits by one of these.
+    f1_divisor = (chosen + liked) / 2
+    divisors = np.array(np.broadcast_arrays(chosen, liked, f1_divisor))
+    of_relevant = hits / np.maximum(divisors, 0.5)
+    true_negatives = cells - chosen - liked + hits
+    of_not_relevant = true_negatives / np.maximum(cells - divisors, 0.5)
+    both_occur = (f1_divisor > 0) & (f1_divisor < cells)
+    macro = (of_relevant + of_not_relevant) / np.where(both_occur, 2, 1)
+    groups = np.count_nonzero(cells)
+    groups_defined = np.maximum(np.count_nonzero(divisors, axis=-1), 1)
+    total = of_relevant.sum(axis=-1)
     return {
-        "relevant": relevant.sum(axis=-1) / np.count_nonzero(cells),
-        "relevant, where defined": relevant.sum(axis=-1) / np.maximum(np.count_nonzero(bottoms, axis=-1), 1),
-        "both (macro)": ((relevant + other) / occurring).sum(axis=-1) / np.count_nonzero(cells),
+        "relevant": total / groups,
+        "relevant, where defined": total / groups_defined,
+        "both (macro)": macro.sum(axis=-1) / groups,
     }
 
 
-def confusion(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices) -> Scores:
-    """Precision, recall and F1."""
+def confusion(
+    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices
+) -> Scores:
+    """Return precision, recall and F1 under each pair of thresholds and way of averaging."""
     user, item = np.nonzero(np.isfinite(truth) & scored)
+    rating = truth[user, item]
+    groups = {"pooled": np.zeros_like(user), "per user": user, "per item": item}
+    k_number = np.arange(len(predicted))[:, None]
     scores: Scores = {}
-    layers = np.arange(len(predicted))[:, None]
     for recommended, how in product(choices["recommended"], choices["average"]):
         chosen = (predicted >= recommended - 1e-9) & scored
-        group = {"pooled": 0 * user, "per user": user, "per item": item}[how]
-        chosen_counts, cells = _totals(chosen, how), _totals(scored[None], how)
+        chosen_counts = _totals(chosen, how)
+        cells = _totals(scored[None], how)
+        group = groups[how]
+        group_at_k = k_number * cells.size + group  # so that one count serves every k
         for relevant in choices["relevant"]:
-            liked = truth[user, item] >= relevant
-            hit_groups = (layers * cells.size + group)[chosen[:, user, item] & liked]
-            hits = np.bincount(hit_groups, minlength=chosen_counts.size).reshape(chosen_counts.shape)
-            by_classes = ratios(hits, chosen_counts, np.bincount(group[liked], minlength=cells.size), cells)
-            scores |= {(relevant, recommended, how, classes): by_classes[classes] for classes in choices["classes"]}
+            liked = rating >= relevant
+            liked_counts = np.bincount(group[liked], minlength=cells.size)
+            is_hit = chosen[:, user, item] & liked
+            hits = np.bincount(group_at_k[is_hit], minlength=chosen_counts.size)
+            hits = hits.reshape(chosen_counts.shape)
+            by_classes = ratios(hits, chosen_counts, liked_counts, cells)
+            for classes in choices["classes"]:
+                scores[relevant, recommended, how, classes] = by_classes[classes]
     return scores
 
 
-def ndcg(truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]) -> Scores:
-    """NDCG with a log2 discount. Tied cells share their ranks' discounts, and a list with no gain scores zero."""
-    results = {}
+def _ranks(
+    predicted: np.ndarray, scored: np.ndarray, owner: np.ndarray, member: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find the cells (`owner`, `member`) in the lists, which are the rows of `predicted`.
+
+    For each k and cell, return the rank from 0 at which its tie starts, and the rank after its end.
+    """
+    layers, lists, length = predicted.shape
+    low = predicted.min() - 1
+    high = predicted.max() + 1
+    list_number = np.arange(layers * lists).reshape(layers, lists, 1)
+    # Lifting each list above the one before it lets one sorted array serve them all.
+    lift = list_number * (high - low + 1)
+    keys = np.ascontiguousarray(lift - np.where(scored, predicted, low))
+    in_order = np.sort(keys).ravel()
+    wanted = keys[:, owner, member]
+    list_start = list_number[:, owner, 0] * length
+    start = np.searchsorted(in_order, wanted, "left") - list_start
+    end = np.searchsorted(in_order, wanted, "right") - list_start
+    return start, end
+
+
+def _list_lengths(cutoff: str, ks: list[int], whole: int) -> np.ndarray:
+    """Return a column that says, for each k, where the lists are cut."""
+    if cutoff == "k":
+        return np.array(ks)[:, None]
+    length = whole if cutoff == "none" else int(cutoff)
+    return np.full((len(ks), 1), length)
+
+
+def _ndcg_of_rows(
+    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]
+) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Yield each gain and cutoff with its NDCG at each k, taking every row as a list."""
+    lists, length = truth.shape
+    owner, member = np.nonzero(np.isfinite(truth) & scored)
+    rating = truth[owner, member]
+    gains = {"rating": rating, "exponential": 2**rating - 1, "4 or more": rating >= 4}
+    start, end = _ranks(predicted, scored, owner, member)
+    best_first = np.lexsort((-rating, owner))
+    ideal_rank = best_first.argsort() - np.searchsorted(owner, owner)
+    discounts = 1 / np.log2(np.arange(length) + 2)
+    discounts_before = np.append(0, np.cumsum(discounts))
+    list_at_k = (np.arange(len(ks))[:, None] * lists + owner).ravel()
+    has_cells = scored.any(axis=1)
+
+    def mean_discount(start: np.ndarray, end: np.ndarray, cut: np.ndarray) -> np.ndarray:
+        total = discounts_before[np.minimum(end, cut)] - discounts_before[np.minimum(start, cut)]
+        return total / (end - start)
+
+    def sum_by_list(values: np.ndarray) -> np.ndarray:
+        return np.bincount(list_at_k, values.ravel(), len(ks) * lists).reshape(len(ks), lists)
+
+    for cutoff in choices["cutoff"]:
+        cut = _list_lengths(cutoff, ks, length)
+        discount = mean_discount(start, end, cut)
+        ideal_discount = mean_discount(ideal_rank, ideal_rank + 1, cut)
+        for gain in choices["gain"]:
+            dcg = sum_by_list(discount * gains[gain])
+            ideal_dcg = sum_by_list(ideal_discount * gains[gain])
+            normalised = dcg / np.where(ideal_dcg > 0, ideal_dcg, np.inf)
+            yield gain, cutoff, normalised[:, has_cells].mean(axis=1)
+
+
+def ndcg(
+    truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]
+) -> Scores:
+    """Return NDCG with a log2 discount, under each kind of list, gain and cutoff.
+
+    Tied cells share their ranks' discounts, and a list with no gain scores zero.
+    """
+    lists_as_rows = {
+        "per user": (truth, predicted, scored),
+        "per item": (truth.T, predicted.swapaxes(1, 2), scored.T),
+    }
+    scores: Scores = {}
     for ranked in choices["ranked"]:
-        actual, scores, shown = (a if ranked == "per user" else a.swapaxes(-1, -2) for a in (truth, predicted, scored))
-        lists, length = actual.shape
-        owner, member = np.nonzero(np.isfinite(actual) & shown)
-        # Lifting each list above the one before it lets one sorted array serve them all.
-        low, high = scores.min() - 1, scores.max() + 1
-        list_number = np.arange(len(ks) * lists).reshape(len(ks), lists, 1)
-        keys = np.ascontiguousarray(list_number * (high - low + 1) - np.where(shown, scores, low))
-        mine, before = keys[:, owner, member], list_number[:, owner, 0] * length
-        in_order = np.sort(keys).ravel()
-        first, last = (np.searchsorted(in_order, mine, side) - before for side in ("left", "right"))
-        rating = actual[owner, member]
-        best = np.lexsort((-rating, owner)).argsort() - np.searchsorted(owner, owner)
-        discounts = np.append(0, np.cumsum(1 / np.log2(np.arange(length) + 2)))
-        gains = {"rating": rating, "exponential": 2**rating - 1, "4 or more": rating >= 4}
-        for cutoff in choices["cutoff"]:
-            cut = np.array(ks if cutoff == "k" else [length if cutoff == "none" else int(cutoff)] * len(ks))[:, None]
-            got = (discounts[np.minimum(last, cut)] - discounts[np.minimum(first, cut)]) / (last - first)
-            ideal = discounts[np.minimum(best + 1, cut)] - discounts[np.minimum(best, cut)]
-            for gain in choices["gain"]:
-                cells = list_number[:, owner, 0].ravel()
-                dcg, most = (
-                    np.bincount(cells, (part * gains[gain]).ravel(), list_number.size) for part in (got, ideal)
-                )
-                values = (dcg / np.where(most > 0, most, np.inf)).reshape(len(ks), lists)
-                results[ranked, gain, cutoff] = values[:, shown.any(axis=1)].mean(axis=1)[None]
-    return results
+        for gain, cutoff, values in _ndcg_of_rows(*lists_as_rows[ranked], choices, ks):
+            scores[ranked, gain, cutoff] = values[None]
+    return scores
 
 
 def scored_cells(truth: np.ndarray, cells: str) -> np.ndarray:
+    """Mark the cells that count, which are "all" of them or the "rated" ones."""
     return np.isfinite(truth) | (cells == "all")
 
 
 def blocks(
     truth: np.ndarray, predicted: np.ndarray, scored: np.ndarray, choices: Choices, ks: list[int]
 ) -> Iterator[Scores]:
-    """The three groups of measures, cheapest first, each computed only when it is asked for."""
+    """Yield the three groups of measures, cheapest first, each only when it is asked for."""
     yield errors(truth, predicted, scored, choices)
     yield confusion(truth, predicted, scored, choices)
     yield ndcg(truth, predicted, scored, choices, ks)
 
 
 def score(truth: np.ndarray, predicted: np.ndarray, scoring: Scoring, ks: list[int]) -> np.ndarray:
-    """The six measures × k under one set of options."""
+    """Return the six `MEASURES` × k under one set of options."""
     choices = {name: [value] for name, value in scoring._asdict().items()}
-    scores = blocks(truth, predicted, scored_cells(truth, scoring.cells), choices, ks)
-    error, decisions, ranking = (values for block in scores for values in block.values())
-    return np.vstack([decisions, ranking, error])
+    scored = scored_cells(truth, scoring.cells)
+    error, decisions, ranking = blocks(truth, predicted, scored, choices, ks)
+    return np.vstack([*decisions.values(), *ranking.values(), *error.values()])

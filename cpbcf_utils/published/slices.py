@@ -12,14 +12,25 @@ CLOSEST_SLICE = "interaction", "n-th"  # on LDOS-CoMoDa, with all users and agai
 
 
 def in_sample(
-    ratings: Ratings, rows: np.ndarray, protocol: Protocol, ks: list[int], *, all_users: bool, all_ratings: bool
+    ratings: Ratings,
+    rows: np.ndarray,
+    protocol: Protocol,
+    ks: list[int],
+    *,
+    all_users: bool,
+    all_ratings: bool,
 ) -> np.ndarray:
-    """The scores (measure × k) of the matrix of a slice's items. A slice of all rows gives IBCF's.
+    """Return the scores (measure × k) of the slice `rows`. A slice of all rows gives IBCF's.
 
-    `all_users` keeps an empty row for each user whom the slice lacks, and `all_ratings` scores against the
-    ratings outside the slice too.
+    `all_users` keeps an empty row for each user whom the slice lacks, and `all_ratings` scores
+    against the ratings outside the slice too.
     """
-    part = rating_matrix(ratings.take(rows))
-    cells = np.ix_(np.isfinite(part).any(axis=1) | all_users, np.isfinite(part).any(axis=0))
-    truth = rating_matrix(ratings) if all_ratings else part
-    return score(truth[cells], predict(part[cells], protocol[0], ks), protocol[1], ks)
+    predictor, scoring = protocol
+    sliced = rating_matrix(ratings.take(rows))
+    is_rated = np.isfinite(sliced)
+    users = is_rated.any(axis=1) | all_users
+    items = is_rated.any(axis=0)
+    cells = np.ix_(users, items)
+    predicted = predict(sliced[cells], predictor, ks)
+    truth = rating_matrix(ratings) if all_ratings else sliced
+    return score(truth[cells], predicted, scoring, ks)
