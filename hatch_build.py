@@ -7,21 +7,25 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+BUNDLED = "cpbcf_utils/bundled"  # where `cpbcf_utils.locations` looks for them
+
 
 class Bundle(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
             return
-        sys.path.insert(0, self.root)
+        sys.path.insert(0, self.root)  # the packages are not installed while they are being built
         from cpbcf_command.classroom.copies import clean_notebook
 
-        root, included = Path(self.root), build_data["force_include"]
-        included[str(root / "data" / "paper.csv")] = "cpbcf_utils/bundled/data/paper.csv"
+        root = Path(self.root)
+        included = build_data["force_include"]
+        paper = root / "data" / "paper.csv"
+        included[str(paper)] = f"{BUNDLED}/data/paper.csv"
         for source in sorted(root.glob("notebooks/*.ipynb")):
             clean = Path(self.scratch.name, source.name)
             clean.write_text(clean_notebook(source), encoding="utf-8")
-            included[str(clean)] = f"cpbcf_utils/bundled/notebooks/{source.name}"
+            included[str(clean)] = f"{BUNDLED}/notebooks/{source.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()

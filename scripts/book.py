@@ -1,4 +1,7 @@
-"""Build the web book and the slides from the committed outputs and figures/. It runs no notebook and reads no data."""
+"""Build the web book and the slides from the committed outputs and figures/.
+
+It runs no notebook and reads no data.
+"""
 
 import argparse
 import sys
@@ -13,26 +16,42 @@ from cpbcf_command.book.site import write_book
 from cpbcf_utils import InputError
 from cpbcf_utils.locations import HOME, notebooks
 
-UNNUMBERED = {"07": "reconstruction.csv", "13": CLAIMS}
+# A table's name starts with its notebook's number, except for these.
+UNNUMBERED = {"reconstruction.csv": "07", CLAIMS: "13"}
+
+
+def committed_files(notebook: Path) -> dict[str, bytes]:
+    """Read a notebook, and its tables in figures/."""
+    files = {notebook.name: notebook.read_bytes()}
+    for table in sorted(HOME.glob("figures/*.csv")):
+        number = UNNUMBERED.get(table.name, table.name[:2])
+        if number == notebook.name[:2]:
+            files[table.name] = table.read_bytes()
+    return files
 
 
 def build(folder: Path) -> None:
-    chapters, tables = [], sorted(HOME.glob("figures/*.csv"))
-    for name, path in notebooks().items():
-        own = [table for table in tables if table.name[:2] == name[:2] or table.name == UNNUMBERED.get(name[:2])]
-        chapters.append(chapter(name, comoda.NAME, name, {file.name: file.read_bytes() for file in [path, *own]}))
-    if not (findings := section(render(notebooks()["00_start_here"].read_bytes()), "What we found")):
+    paths = notebooks()
+    chapters = []
+    for name, path in paths.items():
+        chapters.append(chapter(name, comoda.NAME, name, committed_files(path)))
+    start_page = render(paths["00_start_here"].read_bytes())
+    findings = section(start_page, "What we found")
+    if not findings:
         raise InputError("00_start_here has no section 'What we found'.")
-    extras = {"slides.html": slides(notebooks())}
+    extras = {"slides.html": slides(paths)}
     folder.mkdir(parents=True, exist_ok=True)
-    write_book(folder, chapters, {comoda.NAME: "".join(map(str, findings))}, extras)
+    write_book(folder, chapters, {comoda.NAME: findings}, extras)
     print(f"Open index.html or slides.html in {folder}. Its book.zip holds the whole site.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path("site"), help="where it goes (default: site)")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path("site"), help="where it goes (default: site)"
+    )
+    given = parser.parse_args()
     try:
-        build(parser.parse_args().folder)
+        build(given.folder)
     except (InputError, OSError) as error:
         sys.exit(f"No book: {error}")

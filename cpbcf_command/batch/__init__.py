@@ -1,1 +1,5 @@
-"""The `cpbcf` command: run the notebooks in batches, or copy them to work on."""
+"""Notebooks run in batches, for `cpbcf run` and `cpbcf compare`.
+
+`plan` turns the arguments into tasks, `runner` hands each to a `worker`, `store` keeps what comes
+back, and `report` gathers the results.
+"""

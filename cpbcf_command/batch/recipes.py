@@ -4,7 +4,6 @@ import ast
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +17,12 @@ from cpbcf_utils.notebook.parameters import assigned, parsed
 from ..classroom.copies import clean_notebook
 from .task import UserCode
 
+OUR_PACKAGES = [package.name for package in PACKAGES]
+
 
 class Recipe(NamedTuple):
+    """A notebook without its outputs, and what it can be given."""
+
     name: str
     source: str
     defaults: dict[str, Any]  # of the names in its parameters cell
@@ -27,12 +30,14 @@ class Recipe(NamedTuple):
 
     @property
     def options(self) -> list[str]:
+        """The names that it takes inside its parameter `options`."""
         if "options" not in self.defaults:
             return []
         return options_of(self.name if self.name in notebooks() else None)
 
     @property
     def takes(self) -> list[str]:
+        """The names of its parameters and its options."""
         return [*self.defaults, *self.options]
 
     @property
@@ -42,7 +47,7 @@ class Recipe(NamedTuple):
         return isinstance(self.defaults["k"], list)
 
     def parameters(self, values: dict[str, Any]) -> dict[str, Any]:
-        """What papermill injects. Options join those that the notebook already has."""
+        """Return what papermill injects. Options join those that the notebook already has."""
         parameters = {name: value for name, value in values.items() if name in self.defaults}
         options = {name: value for name, value in values.items() if name in self.options}
         if not options:
@@ -55,18 +60,20 @@ class Recipe(NamedTuple):
 
 
 def typed(text: str, default: Any) -> Any:
-    """A value from the command line: a number, True, False, None or a list, or else text."""
+    """Read a typed value as a number, True, False, None or a list, or else leave it as text."""
     if not isinstance(default, str):
         with suppress(ValueError, SyntaxError, TypeError):
             python = {"true": "True", "false": "False"}.get(text.lower(), text)
-            return json.loads(json.dumps(ast.literal_eval(python)))
+            value = ast.literal_eval(python)
+            return json.loads(json.dumps(value))  # the batch's record must be able to hold it
     return text
 
 
 def read_recipe(path: Path) -> Recipe:
     try:
         source = clean_notebook(path)
-        cells = [cell for cell in nbformat.reads(source, 4).cells if cell.cell_type == "code"]
+        notebook = nbformat.reads(source, 4)
+        cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} cannot be read as a notebook ({error}).") from None
     tagged = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
@@ -77,28 +84,47 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def user_code(folder: Path, texts: list[str]) -> UserCode:
-    """The modules in `folder` that these texts import, directly or through each other."""
+    """Find the modules in `folder` that these texts import, directly or through each other."""
     modules: dict[str, bytes] = {}
     waiting = [(text, Path()) for text in texts]
     while waiting:
-        for stem in _imported(*waiting.pop()):
-            for file in Path(f"{stem}.py"), stem / "__init__.py":
-                if file.as_posix() not in modules and (folder / file).is_file():
-                    content = modules[file.as_posix()] = (folder / file).read_bytes()
-                    waiting.append((content.decode("utf-8-sig", "replace"), file.parent))
+        text, package = waiting.pop()
+        for file in _imported_files(text, package):
+            name = file.as_posix()
+            if name not in modules and (folder / file).is_file():
+                modules[name] = (folder / file).read_bytes()
+                waiting.append((modules[name].decode("utf-8-sig", "replace"), file.parent))
     return UserCode(folder, modules)
 
 
-def _imported(text: str, package: Path) -> Iterator[Path]:
-    """Where each import would lie, as `a` and `a/b` for `import a.b`."""
+def _imported_files(text: str, package: Path) -> Iterator[Path]:
+    """Yield each file that an import could run. `import a.b` runs both `a` and `a/b`."""
+    for parts in _imported_names(text, package):
+        if parts[0] in OUR_PACKAGES:
+            continue
+        module = Path()
+        for part in parts:
+            module /= part
+            yield Path(f"{module}.py")
+            yield module / "__init__.py"
+
+
+def _imported_names(text: str, package: Path) -> Iterator[list[str]]:
+    """Yield the parts of each dotted name that a module of `package` imports."""
     for node in ast.walk(parsed(text)):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
-        start: list[str] = []
-        if isinstance(node, ast.ImportFrom):
-            above = [package, *package.parents][node.level - 1 : node.level] if node.level else []
-            start = [*Path(*above).parts, *(node.module.split(".") if node.module else [])]
+        start = _imported_from(node, package) if isinstance(node, ast.ImportFrom) else []
         for alias in node.names:
-            parts = [*start, *alias.name.split(".")]
-            if parts[0] not in [package.name for package in PACKAGES]:
-                yield from accumulate(map(Path, parts), Path.joinpath)
+            yield start + alias.name.split(".")
+
+
+def _imported_from(node: ast.ImportFrom, package: Path) -> list[str]:
+    parts: list[str] = []
+    if node.level:  # one dot is the package itself, and each further dot goes up
+        for _ in range(node.level - 1):
+            package = package.parent
+        parts += package.parts
+    if node.module:
+        parts += node.module.split(".")
+    return parts

@@ -4,10 +4,10 @@ import uuid
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 from joblib import cpu_count
@@ -15,9 +15,11 @@ from tqdm import tqdm
 
 from contextrec.errors import InputError
 
-from . import store, worker
+from . import kernel, store, worker
 from .report import for_report, report
 from .task import Outcome, Task
+
+DEFAULT_JOBS = 4
 
 
 class Batch(NamedTuple):
@@ -25,38 +27,82 @@ class Batch(NamedTuple):
     failures: dict[Task, str]
 
 
-def run_batch(tasks: list[Task], out: Path, jobs: int | None = None, scheduler: str | None = None) -> Batch:
-    folder, failures, token = store.batch_folder(out, tasks), {}, uuid.uuid4().hex
-    with _cluster(scheduler, token) if scheduler else _local(jobs, token) as (executor, slots), _locked(folder):
-        done = {task: for_report(task, outcome) for task in tasks if (outcome := store.recover(folder, task))}
+class Workers(NamedTuple):
+    executor: Executor
+    slots: int  # how many notebooks one machine runs at once
+
+
+def run_batch(
+    tasks: list[Task], out: Path, jobs: int | None = None, scheduler: str | None = None
+) -> Batch:
+    """Run the tasks that are not done yet, keep the results in a folder of `out`, and sum them up.
+
+    They run here, `jobs` at a time, or on the Dask cluster at the address `scheduler`.
+    """
+    folder = store.batch_folder(out, tasks)
+    token = uuid.uuid4().hex  # by this the workers know which kernels to stop
+    place = _cluster(scheduler, token) if scheduler else _local(jobs, token)
+    with place as workers, _locked(folder):
+        done = _reused(folder, tasks)
         left = [task for task in tasks if task not in done]
-        if done:
-            print(f"Reusing {len(done)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
-        if own := sum(not task.reusable for task in tasks):
-            cause = "because your own notebook or models may read files that have changed"
-            print(f"{own} of {len(tasks)} notebook runs start afresh every time, {cause}.")
-        # The later notebooks take longest, so they start first. Those that measure time run last, one by one.
-        together = sorted((task for task in left if not task.timing), key=lambda task: task.notebook, reverse=True)
         with tqdm(total=len(tasks), initial=len(done), unit="notebook", smoothing=0) as progress:
-            for stage in [together, *([task] for task in left if task.timing)]:
-                sharing = max(1, min(slots, len(stage)))
-                futures = {executor.submit(worker.run_notebook, task, token, sharing): task for task in stage}
-                for future in as_completed(futures):
-                    try:
-                        outcome = future.result()
-                    except Exception as error:  # such as a lost worker
-                        outcome = Outcome({}, f"{type(error).__name__}: {error}", {})
-                    store.keep(folder, task := futures.pop(future), outcome)
-                    done[task] = for_report(task, outcome)
-                    if outcome.error:
-                        failures[task] = outcome.error
-                    progress.update()
-        print(report(folder, {task: done[task] for task in tasks}))
+            for task, outcome in _run(left, workers, token):
+                store.keep(folder, task, outcome)
+                done[task] = for_report(task, outcome)
+                progress.update()
+        in_order = {task: done[task] for task in tasks}
+        print(report(folder, in_order))
+    failures = {task: outcome.error for task, outcome in done.items() if outcome.error}
     return Batch(folder, failures)
 
 
+def _reused(folder: Path, tasks: list[Task]) -> dict[Task, Outcome]:
+    """Return the outcomes that earlier runs have left, and say how many they are."""
+    done = {}
+    for task in tasks:
+        outcome = store.recover(folder, task)
+        if outcome:
+            done[task] = for_report(task, outcome)
+    if done:
+        print(f"Reusing {len(done)} of {len(tasks)} notebook runs, whose inputs are unchanged.")
+    own = [task for task in tasks if not task.reusable]
+    if own:
+        cause = "because your own notebook or models may read files that have changed"
+        print(f"{len(own)} of {len(tasks)} notebook runs start afresh every time, {cause}.")
+    return done
+
+
+def _stages(tasks: list[Task]) -> list[list[Task]]:
+    """Group the tasks that may run together. Those that measure time run last, one by one."""
+    together = [task for task in tasks if not task.timing]
+    # The later notebooks take longest, so they start first.
+    together.sort(key=lambda task: task.notebook, reverse=True)
+    alone = [[task] for task in tasks if task.timing]
+    return [together, *alone]
+
+
+def _run(tasks: list[Task], workers: Workers, token: str) -> Iterator[tuple[Task, Outcome]]:
+    """Yield each task with its outcome, as soon as it has finished."""
+    for stage in _stages(tasks):
+        sharing = min(workers.slots, len(stage))
+        running = {}
+        for task in stage:
+            future = workers.executor.submit(worker.run_notebook, task, token, sharing)
+            running[future] = task
+        for future in as_completed(running):
+            task = running.pop(future)  # a future holds all its files in memory
+            yield task, _outcome(future)
+
+
+def _outcome(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except Exception as error:  # such as a lost worker
+        return Outcome({}, f"{type(error).__name__}: {error}", {})
+
+
 def _locked(folder: Path) -> AbstractContextManager[object]:
-    """The operating system drops the lock with its process, so a killed batch leaves none behind."""
+    """Lock the folder. A lock ends with its process, so a killed batch leaves none behind."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -67,41 +113,48 @@ def _locked(folder: Path) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def _local(jobs: int | None, token: str) -> Iterator[tuple[Executor, int]]:
-    """Each thread only watches a kernel process, and a kernel ends by itself if this process is killed."""
-    slots = min(jobs or 4, cpu_count())
+def _local(jobs: int | None, token: str) -> Iterator[Workers]:
+    """Use threads, each of which only watches a kernel. A kernel ends if this process is killed."""
+    slots = min(jobs or DEFAULT_JOBS, cpu_count())
     executor = ThreadPoolExecutor(slots)
     try:
-        yield executor, slots
+        yield Workers(executor, slots)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
-        worker.stop(token)
+        kernel.stop(token)
         executor.shutdown()
 
 
 @contextmanager
-def _cluster(address: str, token: str) -> Iterator[tuple[Executor, int]]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
-    with client:
+def _cluster(address: str, token: str) -> Iterator[Workers]:
+    with _connect(address) as client:
         try:
             client.wait_for_workers(1, timeout=30)
         except TimeoutError:
             raise InputError(f"The Dask scheduler at {address} has no worker. Start one.") from None
-        threads: Counter[str] = Counter()
-        for worker_address, number in client.nthreads().items():
-            threads[worker_address.rpartition(":")[0]] += number
-        warnings.filterwarnings("ignore", "Sending large graph")  # data inside a task outlives a lost worker
+        threads_of_host: Counter[str] = Counter()
+        for worker_address, threads in client.nthreads().items():
+            host, _, _ = worker_address.rpartition(":")
+            threads_of_host[host] += threads
+        # The data travel inside each task on purpose, since there they outlive a lost worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
         executor = client.get_executor(pure=False)
         try:
-            yield executor, max(threads.values())
+            yield Workers(executor, max(threads_of_host.values()))
         finally:
             if client.status == "running":
                 executor.shutdown(wait=False)
-                client.run(worker.stop, token, on_error="ignore")
+                client.run(kernel.stop, token, on_error="ignore")
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        advice = "Install it with: pip install distributed"
+        raise InputError(f"--scheduler needs Dask. {advice}") from None
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        cause = f"No Dask scheduler answers at {address} ({error})."
+        raise InputError(f"{cause} Check the address.") from None

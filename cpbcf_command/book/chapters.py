@@ -23,7 +23,7 @@ EVIDENCE = {
 
 
 class Chapter(NamedTuple):
-    folder: str  # its last part is the notebook's name, and then any settings that the batch varies
+    folder: str  # it ends with the notebook's name, and then any settings that the batch varies
     part: str  # of the book: a data set and a seed
     notebook: str
     title: str
@@ -40,29 +40,48 @@ class Chapter(NamedTuple):
 
     @property
     def settings(self) -> list[str]:
-        ending = self.folder.rpartition("/")[2].removeprefix(self.notebook)
-        return [setting for setting in ending.replace("-k", "k=", ending.startswith("-k")).split(",") if setting]
+        """The settings in the folder's name, as in ["k=5", "tie=last"]."""
+        _, _, name = self.folder.rpartition("/")
+        ending = name.removeprefix(self.notebook)
+        if ending.startswith("-k"):
+            ending = "k=" + ending.removeprefix("-k")
+        return [setting for setting in ending.split(",") if setting]
 
 
-def chapter(folder: str, part: str, name: str, files: dict[str, bytes], error: str | None = None) -> Chapter:
-    """`files` are the executed notebook, which a lost worker does not leave, and the tables to offer."""
+def chapter(
+    folder: str, part: str, name: str, files: dict[str, bytes], error: str | None = None
+) -> Chapter:
+    """Make the chapter for one run of the notebook `name`.
+
+    `files` are the executed notebook, which a lost worker does not leave, and the tables to offer.
+    """
     tables = dict(files)
     try:
         page = render(tables.pop(f"{name}.ipynb"))
-    except Exception as cause:  # one notebook that cannot be shown must not cost the batch its results
-        page = BeautifulSoup(f"<p>There is no notebook to show: {html.escape(repr(cause))}</p>", "html.parser")
+    except Exception as cause:  # one bad notebook must not cost the batch its results
+        notice = f"<p>There is no notebook to show: {html.escape(repr(cause))}</p>"
+        page = BeautifulSoup(notice, "html.parser")
     title = page.h1.extract().get_text() if page.h1 else name
-    sections = {str(heading["id"]): heading.get_text() for heading in page("h2", id=True)}
-    body, answer, verdicts = str(page), "".join(map(str, section(page, "Answer"))), ""
+    sections = {str(heading["id"]): heading.get_text() for heading in page.find_all("h2", id=True)}
+    answer = "" if error else section(page, "Answer")
+    body = str(page)
+    verdicts = ""
     if CLAIMS in tables:
-        claims = pd.read_csv(BytesIO(tables[CLAIMS]))[["claim", "statement", "verdict"]]
-        verdicts = _with_evidence(claims.to_html(index=False, border=0, classes="verdicts"))
+        verdicts = _with_evidence(_verdicts(tables[CLAIMS]))
         body = _with_evidence(body)
-    return Chapter(folder, part, name, title, body, sections, "" if error else answer, verdicts, tables, error)
+    return Chapter(folder, part, name, title, body, sections, answer, verdicts, tables, error)
+
+
+def _verdicts(claims: bytes) -> str:
+    table = pd.read_csv(BytesIO(claims))
+    shown = table[["claim", "statement", "verdict"]]
+    return shown.to_html(index=False, border=0, classes="verdicts")
 
 
 def _with_evidence(markup: str) -> str:
+    """Link each claim's number in a table to the section that holds its evidence."""
     for address, claims in EVIDENCE.items():
         for claim in claims:
-            markup = markup.replace(f">{claim}</td>", f'><a href="{html.escape(address)}">{claim}</a></td>')
+            link = f'<a href="{html.escape(address)}">{claim}</a>'
+            markup = markup.replace(f">{claim}</td>", f">{link}</td>")
     return markup

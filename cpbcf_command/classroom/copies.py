@@ -10,27 +10,36 @@ NOT_FOR_STUDENTS = {"solution", "spoiler"}
 
 
 def clean_notebook(path: Path, student: bool = False) -> str:
-    """Without outputs, and for a student without the solutions and spoilers."""
+    """Return a notebook without outputs and, for a student, without solutions and spoilers."""
     notebook = json.loads(path.read_bytes())
-    left_out = NOT_FOR_STUDENTS if student else set()
-    cells = [cell for cell in notebook["cells"] if left_out.isdisjoint(cell["metadata"].get("tags", []))]
-    for cell in cells:
+    cells = []
+    for cell in notebook["cells"]:
+        tags = set(cell["metadata"].get("tags", []))
+        if student and tags & NOT_FOR_STUDENTS:
+            continue
         if cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
-    return json.dumps(notebook | {"cells": cells}, indent=1, ensure_ascii=False) + "\n"
+        cells.append(cell)
+    notebook["cells"] = cells
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
 def copy_notebooks(folder: Path, student: bool, only: list[Path] | None = None) -> str:
-    """The start page comes with any choice of notebooks. A file that is already there is never touched."""
-    start = [path for name, path in notebooks().items() if name == "00_start_here"]
+    """Copy all our notebooks or `only` these, and say what was done.
+
+    The start page comes with any choice. A file that is already there is never touched.
+    """
+    start_page = [path for name, path in notebooks().items() if name == "00_start_here"]
+    chosen = only or notebooks().values()
     texts = {}
-    for source in [*start, *(only or notebooks().values())]:
+    for source in [*start_page, *chosen]:
         try:
             texts[source.name] = clean_notebook(source, student)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{source} cannot be read as a notebook.") from None
     folder.mkdir(parents=True, exist_ok=True)
-    copied, kept = [], []
+    copied = []
+    kept = []
     for name, text in texts.items():
         try:
             with (folder / name).open("x", encoding="utf-8", newline="\n") as copy:
@@ -39,5 +48,8 @@ def copy_notebooks(folder: Path, student: bool, only: list[Path] | None = None) 
         except FileExistsError:
             kept.append(name)
     report = f"Copied {len(copied)} of {len(texts)} notebooks to {folder}."
-    report += f" Start with {copied[0]}." if copied else ""
-    return report + (f"\nAlready there, and left as they are: {', '.join(kept)}." if kept else "")
+    if copied:
+        report += f" Start with {copied[0]}."
+    if kept:
+        report += f"\nAlready there, and left as they are: {', '.join(kept)}."
+    return report

@@ -36,6 +36,7 @@ ALLOWED = {
 MODEL_CHOICES = [*NEIGHBOURS, "ranking", "fallback"]  # these are arguments of our models too
 
 DATA_OPTIONS = [*READING_OPTIONS, "test"]  # every notebook takes these
+LIST_OPTIONS = ("context", "missing")
 OPTIONS = [*DATA_OPTIONS, "models_file", "sample", *DEFAULTS]
 FURTHER_OPTIONS = {
     "03_ibcf_baseline": [*PROTOCOL, *NEIGHBOURS],
@@ -54,44 +55,52 @@ TAKE_ONE_K = ("03_ibcf_baseline", "04_cpbcf")
 
 
 def options_of(notebook: str | None) -> list[str]:
-    """The options that one of our notebooks takes. None stands for anyone else's."""
-    return OPTIONS if notebook is None else [*DATA_OPTIONS, *FURTHER_OPTIONS.get(notebook, [])]
+    """Return the options that one of our notebooks takes. None stands for anyone else's."""
+    if notebook is None:
+        return OPTIONS
+    return [*DATA_OPTIONS, *FURTHER_OPTIONS.get(notebook, [])]
 
 
 def checked_options(options: Any, notebook: str | None = None) -> dict[str, Any]:
-    """A copy without the entries that are None. The reader checks the values of its own options."""
+    """Check the options, and return a copy without the entries that are None.
+
+    The values of the options for reading are checked later, when the file is read.
+    """
     if not isinstance(options, dict):
         example = '{"relevant": 3}'
         raise InputError(f"options must be a dictionary, such as {example}, not {options!r}.")
-    taken = options_of(notebook)
+    _check_names(options, options_of(notebook))
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & LIST_OPTIONS:
+        given[name] = as_list(given[name])
+    _check_values(DEFAULTS | given)
+    return given
+
+
+def _check_names(options: dict[str, Any], taken: list[str]) -> None:
     takes = f"This notebook's options are {', '.join(taken)}."
     for name in options:
         if name not in OPTIONS:
             raise InputError(f"Unknown option {name!r}.{suggestion(name, OPTIONS)} {takes}")
         if name not in taken:
             raise InputError(f"The option {name!r} would have no effect here. {takes}")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"context", "missing"}:
-        given[name] = as_list(given[name])
-    choices = DEFAULTS | given
+
+
+def _check_values(choices: dict[str, Any]) -> None:
     whole_number("folds", choices["folds"], least=2)
     whole_number("min_co_raters", choices["min_co_raters"])
     true_or_false(negative=choices["negative"], centred=choices["centred"])
-    true_or_false(sample=given.get("sample", True))
+    true_or_false(sample=choices.get("sample", True))
     for name, allowed in ALLOWED.items():
         one_of(name, choices[name], allowed)
-    return given
-
-
-def neighbour_options(choices: dict[str, Any]) -> dict[str, Any]:
-    return {name: choices[name] for name in [*NEIGHBOURS, "ranking"] if name in choices}
 
 
 def apply_choices(ratings: Ratings, choices: dict[str, Any]) -> tuple[Ratings, Any]:
-    """The ratings as these choices read them, and the selector that goes with them."""
+    """Return the ratings as these choices read them, and the selector that goes with them."""
     if not choices:
         return ratings, select_context
     choices = DEFAULTS | choices
     if choices["repeated"] == "last":
-        ratings = ratings.take(~ratings.frame.duplicated(["user", "item"], keep="last")).compact()
+        is_rated_again = ratings.frame.duplicated(["user", "item"], keep="last")
+        ratings = ratings.take(~is_rated_again).compact()
     return selection(ratings, choices["tie"], choices["minus_one"], choices["variance"])

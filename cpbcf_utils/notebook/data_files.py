@@ -22,39 +22,58 @@ SEARCH_DEPTH = 4  # the main file may lie in a home folder, which is too large t
 
 
 def data_folders() -> list[Path]:
-    """`data/` as seen from the project's root, and from a folder of notebooks inside it."""
+    """Find `data/` from the project's root, or from a folder of notebooks inside it."""
     return [folder for folder in (Path("data"), Path("..", "data")) if folder.is_dir()]
 
 
 def data_set_name(path: Path) -> str | None:
-    """Which known data set a file's name stands for. Upstream, `ratings.txt` is named by its folder."""
+    """Return the known data set that a file's name stands for, if there is one."""
+    if path.suffix.lower() not in SUFFIXES:
+        return None
+    # Several are published as `ratings.txt`, in a folder that has their name.
     stem = path.parent.name if path.stem.lower() == "ratings" else path.stem
-    plain = "".join(filter(str.isalnum, stem.lower()))
-    named = (name for name, spellings in DATA_SETS.items() if plain in spellings)
-    return next(named, None) if path.suffix.lower() in SUFFIXES else None
+    spelling = "".join(filter(str.isalnum, stem.lower()))
+    for name, spellings in DATA_SETS.items():
+        if spelling in spellings:
+            return name
+    return None
 
 
 def _named_like_data_sets(folders: list[Path]) -> Iterator[Path]:
     for top in folders:
         for folder, children, files in os.walk(top):
-            deepest = len(Path(folder).relative_to(top).parts) >= SEARCH_DEPTH
-            children[:] = [] if deepest else sorted(child for child in children if child[0] != ".")
-            yield from filter(data_set_name, (Path(folder, file) for file in sorted(files)))
+            # The walk goes on only into what is left in `children`.
+            children[:] = sorted(child for child in children if not child.startswith("."))
+            depth = len(Path(folder).relative_to(top).parts)
+            if depth >= SEARCH_DEPTH:
+                children.clear()
+            paths = [Path(folder, file) for file in sorted(files)]
+            yield from filter(data_set_name, paths)
 
 
 def other_data_sets(main: Path | None) -> dict[str, Path]:
-    """Those beside the main file, beside CPBCF_DATA and in `data/`. Their content decides, not their names."""
-    named = [path for path in (main, Path(os.environ.get("CPBCF_DATA", "")).expanduser()) if path and path.is_file()]
+    """Find the known data sets beside the file `main`, beside CPBCF_DATA and in `data/`.
+
+    A file's content decides which data set it is, not its name.
+    """
+    from_environment = Path(os.environ.get("CPBCF_DATA", "")).expanduser()
+    named = [path for path in (main, from_environment) if path and path.is_file()]
+    folders = [path.parent for path in named] + data_folders()
+    candidates = [*_named_like_data_sets(folders), *named]
     paths: dict[str, Path] = {}
-    for path in dict.fromkeys([*_named_like_data_sets([path.parent for path in named] + data_folders()), *named]):
+    for path in dict.fromkeys(candidates):
         with suppress(InputError, OSError):
             if path.stat().st_size < LARGEST_DATA_SET:
-                paths.setdefault(load_ratings(path).source.name, path)
+                name = load_ratings(path).source.name
+                paths.setdefault(name, path)
     return {name: paths[name] for name in DATA_SETS if name in paths}
 
 
 def choose_data(data: str | Path | None) -> Path | None:
-    """The named file, else CPBCF_DATA, else LDOS-CoMoDa in `data/`. None means the stand-in."""
+    """Return the file `data`, else CPBCF_DATA, else LDOS-CoMoDa in `data/`.
+
+    None means the stand-in.
+    """
     named = str(data or os.environ.get("CPBCF_DATA", ""))
     if named == STAND_IN:
         return None

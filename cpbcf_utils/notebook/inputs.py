@@ -1,5 +1,6 @@
 """The data that a study runs on, checked the same way by the command and by each notebook."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,47 +29,82 @@ READING_OPTIONS = (
 )
 
 
-def open_data(path: Path | None, test: str | Path | None, options: dict[str, Any]) -> tuple[Ratings, Ratings | None]:
-    """The ratings (no path means the stand-in) and any test ratings, if a study can be made of them."""
+def open_data(
+    path: Path | None, test: str | Path | None, options: dict[str, Any]
+) -> tuple[Ratings, Ratings | None]:
+    """Return the ratings and any test ratings, if a study can be made of them.
+
+    A `path` of None means the stand-in, and `options` are those of `load_ratings`.
+    """
     options = {name: value for name, value in options.items() if value is not None}
-    if path is None:
-        relevant = number("`relevant`", options.pop("relevant", 4))
-        if given := [f"`{name}`" for name in [*options, *(["test"] if test else [])]]:
-            raise InputError(f"{', '.join(given)}: there is no data file for this to apply to. Name one with `data`.")
-        ratings = stand_in()
-        ratings = replace(ratings, source=replace(ratings.source, relevant=relevant))
-    else:
-        ratings = load_ratings(path, **options)
+    ratings = _stand_in(test, options) if path is None else load_ratings(path, **options)
     try:
         require_something_to_predict(ratings, splitting=not test)
         require_context(ratings)
     except InputError as error:
         raise InputError(f"{path or ratings.source.name}: {error}") from None
-    return ratings, load_ratings(test, like=ratings) if test else None
+    test_ratings = load_ratings(test, like=ratings) if test else None
+    return ratings, test_ratings
+
+
+def _stand_in(test: str | Path | None, options: dict[str, Any]) -> Ratings:
+    relevant = number("`relevant`", options.get("relevant", 4))
+    need_a_file = [f"`{name}`" for name in options if name != "relevant"]
+    if test:
+        need_a_file.append("`test`")
+    if need_a_file:
+        cause = "there is no data file for this to apply to"
+        raise InputError(f"{', '.join(need_a_file)}: {cause}. Name one with `data`.")
+    ratings = stand_in()
+    source = replace(ratings.source, relevant=relevant)
+    return replace(ratings, source=source)
+
+
+def size_in_words(ratings: Ratings) -> str:
+    users = len(ratings.users)
+    items = len(ratings.items)
+    return f"{len(ratings):,} ratings by {users:,} users of {items:,} items"
 
 
 def describe(ratings: Ratings, test: Ratings | None = None) -> list[str]:
-    """How the file was read, in sentences."""
+    """Say in sentences how the files were read."""
     source = ratings.source
-    lines = [
-        f"{source.name}: {len(ratings):,} ratings by {len(ratings.users):,} users of {len(ratings.items):,} items."
-    ]
-    lines.append(f"Context: {', '.join(ratings.context)}.")
-    for role in dict.fromkeys(role for role in source.roles.values() if role != CONTEXT):
-        names = [name for name in source.roles if source.roles[name] == role]
-        lines.append(f"{role[0].upper()}{role[1:]}: {', '.join(names)}.")
+    lines = [f"{source.name}: {size_in_words(ratings)}.", f"Context: {', '.join(ratings.context)}."]
+    lines += _describe_roles(source.roles)
+    lines += _describe_cuts(ratings)
+    if test:
+        lines += _describe_test(test, ratings)
+    share = np.mean(ratings.rating >= source.relevant)
+    liked = f"A rating of {source.relevant:g} or more counts as relevant, or liked"
+    lines.append(f"{liked}: {share:.1%} of the rows.")
+    return lines
+
+
+def _describe_roles(roles: Mapping[str, str]) -> Iterator[str]:
+    for role in dict.fromkeys(roles.values()):
+        if role != CONTEXT:
+            columns = [column for column in roles if roles[column] == role]
+            yield f"{role[0].upper()}{role[1:]}: {', '.join(columns)}."
+
+
+def _describe_cuts(ratings: Ratings) -> Iterator[str]:
+    timezone = ratings.source.options.get("timezone")
+    zone = timezone or "times as written, or UTC for Unix timestamps"
     for attribute in ratings.attributes:
         if attribute.cuts:
-            lines.append(f"{attribute.name} is cut into quartiles: {'; '.join(attribute.labels)}.")
+            yield f"{attribute.name} is cut into quartiles: {'; '.join(attribute.labels)}."
         elif attribute.date_column:
             cuts = next(cuts for part, cuts in CUT_POINTS.items() if attribute.name.endswith(part))
-            zone = source.options.get("timezone") or "times as written, or UTC for Unix timestamps"
-            lines.append(f"{attribute.name} comes from {attribute.date_column} ({zone}): {cuts}.")
-    if test:
-        scored = unseen_rows(test, ratings).aligned_with(ratings)
-        user, item = np.mean(scored.user < len(ratings.user_ids)), np.mean(scored.item < len(ratings.item_ids))
-        lines.append(f"Test file: {len(scored):,} ratings, {user:.0%} by known users and {item:.0%} of known items.")
-        if set_aside := len(test) - len(scored):
-            lines.append(f"{set_aside:,} more test rows are set aside, since training has their (user, item) pair.")
-    share = np.mean(ratings.rating >= source.relevant)
-    return [*lines, f"A rating of {source.relevant:g} or more counts as relevant, or liked: {share:.1%} of the rows."]
+            yield f"{attribute.name} comes from {attribute.date_column} ({zone}): {cuts}."
+
+
+def _describe_test(test: Ratings, train: Ratings) -> Iterator[str]:
+    scored = unseen_rows(test, train).aligned_with(train)
+    known_users = np.mean(scored.user < len(train.user_ids))
+    known_items = np.mean(scored.item < len(train.item_ids))
+    known = f"{known_users:.0%} by known users and {known_items:.0%} of known items"
+    yield f"Test file: {len(scored):,} ratings, {known}."
+    set_aside = len(test) - len(scored)
+    if set_aside:
+        cause = "since training has their (user, item) pair"
+        yield f"{set_aside:,} more test rows are set aside, {cause}."

@@ -23,6 +23,7 @@ _folders_added: list[str] = []
 
 
 def load_models(file: str | Path) -> dict[str, Any]:
+    """Run the file afresh, and return its MODELS as models that the study can score."""
     path = Path(file).expanduser().absolute()
     if path.suffix != ".py" or not path.is_file():
         raise InputError(f"{file}: there is no such Python file in the folder {path.parent}.")
@@ -31,15 +32,15 @@ def load_models(file: str | Path) -> dict[str, Any]:
         models = _imported(path).get("MODELS")
     except (Exception, SystemExit) as error:
         raise InputError(f"{file} does not run: {type(error).__name__}: {error}") from error
-    names = list(models) if isinstance(models, dict) else []
-    if not models or not names or not all(isinstance(name, str) for name in names):
+    has_names = isinstance(models, dict) and all(isinstance(name, str) for name in models)
+    if not models or not has_names:
         example = 'MODELS = {"Mine": Mine()}'
         raise InputError(f"{file} must define a dictionary of named models, such as {example}.")
     return {name: keeping_its_k(as_model(model, name)) for name, model in models.items()}
 
 
 def _imported(path: Path) -> dict[str, Any]:
-    """The file's names. A real import lets other processes, such as joblib's, find them too."""
+    """Return the file's names. A real import lets joblib's processes find them too."""
     found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
     if found and found.origin and Path(found.origin).resolve() == path.resolve():
         return vars(importlib.import_module(path.stem))
@@ -50,9 +51,11 @@ def _start_afresh(folder: Path) -> None:
     """Forget the user's modules, so that an edit to any of them takes effect."""
     stale = [name for name in list(sys.modules) if _is_users(name, folder)]
     for name in stale:
-        bytecode = getattr(sys.modules.pop(name), "__cached__", None)
-        with suppress(OSError, TypeError):  # bytecode can miss two edits within one second
-            Path(bytecode).unlink()  # type: ignore[arg-type]
+        module = sys.modules.pop(name)
+        bytecode = getattr(module, "__cached__", None)
+        if bytecode:  # it can miss two edits within one second
+            with suppress(OSError):
+                Path(bytecode).unlink()
     sys.path[:] = [entry for entry in sys.path if entry not in _folders_added]
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -68,6 +71,7 @@ def _imported_before_any_models() -> set[str]:
 
 
 def _is_users(name: str, folder: Path) -> bool:
+    """Tell whether an imported module is the user's own, and can be imported again."""
     spec = getattr(sys.modules.get(name), "__spec__", None)
     if spec is None or name == "__main__":
         return False
@@ -75,8 +79,10 @@ def _is_users(name: str, folder: Path) -> bool:
     if not places:
         return False
     place = Path(places[0]).absolute()
-    installed = {"site-packages", "dist-packages"} & set(place.parts)
-    if installed or any(map(place.is_relative_to, [*PACKAGES, STANDARD_LIBRARY])):
+    is_installed = "site-packages" in place.parts or "dist-packages" in place.parts
+    is_library = any(place.is_relative_to(home) for home in [*PACKAGES, STANDARD_LIBRARY])
+    if is_installed or is_library:
         return False
     is_new = name not in _imported_before_any_models()
-    return (is_new or place.is_relative_to(folder)) and place.suffix not in (".so", ".pyd")
+    is_compiled = place.suffix in (".so", ".pyd")
+    return (is_new or place.is_relative_to(folder)) and not is_compiled

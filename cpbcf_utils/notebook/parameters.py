@@ -1,4 +1,4 @@
-"""A notebook's parameters, as people type them in JupyterLab and as papermill hands them over."""
+"""A notebook's parameters, as people type them and as papermill hands them over."""
 
 import ast
 import re
@@ -16,7 +16,7 @@ from .display import at_keyboard
 
 
 def parsed(cell: str) -> ast.Module:
-    """A cell's syntax tree, which is empty if the cell is not Python."""
+    """Return a cell's syntax tree, which is empty if the cell is not Python."""
     if cell.startswith("%%"):  # such as %%time, above ordinary code
         cell = cell.partition("\n")[2]
     try:
@@ -26,7 +26,7 @@ def parsed(cell: str) -> ast.Module:
 
 
 def assigned(cell: str) -> dict[str, Any]:
-    """The names that a cell assigns, with their values. `...` stands for a computed value."""
+    """Return the names that a cell assigns, with their values. `...` stands for a computed one."""
     values: dict[str, Any] = {}
     for statement in parsed(cell).body:
         if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
@@ -39,8 +39,10 @@ def assigned(cell: str) -> dict[str, Any]:
 
 def _bound(target: ast.expr, value: ast.expr) -> dict[str, Any]:
     if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
-        parts = map(_bound, target.elts, value.elts)
-        return {name: part[name] for part in parts for name in part}
+        values: dict[str, Any] = {}
+        for inner_target, inner_value in zip(target.elts, value.elts):
+            values |= _bound(inner_target, inner_value)
+        return values
     if not isinstance(target, ast.Name):
         return {}
     try:
@@ -55,12 +57,14 @@ def suggestion(name: Any, known: Iterable[str]) -> str:
 
 
 def check_injected_parameters(option_names: Iterable[str]) -> None:
-    """papermill only warns of an unknown parameter, so compare its cell with the one before."""
+    """Refuse an unknown parameter, of which papermill only warns."""
     history = getattr(get_ipython(), "history_manager", None)
     if history is None or at_keyboard():
         return
     for before, cell in pairwise(history.input_hist_raw):
-        declared = assigned(before) if cell.startswith("# Parameters\n") else {}
+        if not cell.startswith("# Parameters\n"):
+            continue
+        declared = assigned(before)  # papermill puts its cell right after the notebook's own
         if "data" not in declared:
             continue
         for name, value in assigned(cell).items():
@@ -75,7 +79,7 @@ def check_injected_parameters(option_names: Iterable[str]) -> None:
 
 
 def as_list(value: Any) -> Any:
-    """papermill's -p hands over a list, such as 5,10 or [5, 10], as one string."""
+    """Split a list, such as 5,10 or [5, 10], that papermill's -p handed over as one string."""
     if not isinstance(value, str):
         return value
     unbracketed = re.sub(r"^\[(.*)\]$|^\((.*,.*)\)$", r"\1\2", value)

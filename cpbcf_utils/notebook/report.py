@@ -1,4 +1,4 @@
-"""A notebook's tables, figures and scores. They are always shown, and saved only if `out` names a folder."""
+"""A notebook's tables, figures and scores, which are always shown and may be saved too."""
 
 import warnings
 from pathlib import Path
@@ -13,17 +13,24 @@ from contextrec.evaluation.latex import to_latex
 from contextrec.evaluation.run import ON_A_SAMPLE
 
 from .choices import MODEL_CHOICES
-from .display import png, require_set_up, setting_up, show, show_image
+from .display import has_row_labels, png, require_set_up, setting_up, show, show_image
 from .formats import RESULT_COLUMNS, RESULT_KEY, setting_text, to_csv
 from .plots import use_style
 from .study import Study
 
 
 class Report:
+    """Shows a notebook's results, and saves them if `out` names a folder.
+
+    `notebook` is the name that labels the scores. `study` comes from `open_study`: if its data are
+    invented or a sample, every table and figure says so.
+    """
+
     def __init__(self, notebook: str, study: Study, out: Any = None) -> None:
         with setting_up("Report"):
-            self.notebook, self.study = notebook, study
-            self.invented = study.path is None  # everything made from the stand-in says so
+            self.notebook = notebook
+            self.study = study
+            self.invented = study.path is None
             self.out = Path(str(out)).expanduser() if out else None
             self._results: list[pd.DataFrame] = []
             use_style()
@@ -33,64 +40,94 @@ class Report:
     @property
     def _caveat(self) -> str:
         """What a reader of any one table or figure must know about its data."""
-        caveats = [synthetic.NAME] * self.invented + ["a sample of the users"] * self.study.on_a_sample
+        caveats = []
+        if self.invented:
+            caveats.append(synthetic.NAME)
+        if self.study.on_a_sample:
+            caveats.append("a sample of the users")
         return ", ".join(caveats)
 
-    def table(self, table: pd.DataFrame, caption: str, name: str | None = None, digits: int = 3) -> None:
-        """Show a table that was made from the data, and save it if it has a name."""
-        show(table, f"{caption} ({self._caveat})" if self._caveat else caption, digits)
+    def table(
+        self, table: pd.DataFrame, caption: str, name: str | None = None, digits: int = 3
+    ) -> None:
+        """Show a `table` that was made from the data, under `caption` and with `digits` decimals.
+
+        If it has a `name`, save it too.
+        """
+        if self._caveat:
+            caption = f"{caption} ({self._caveat})"
+        show(table, caption, digits)
         if name:
             self.save(table, name)
 
     def figure(self, figure: Figure, name: str, numbers: pd.DataFrame, alt: str) -> None:
-        """Show a figure, and save it as PNG and SVG beside the numbers that it plots."""
+        """Show a `figure`, and save it under `name` as PNG and SVG, with the `numbers` it plots.
+
+        `alt` describes the figure for a reader who cannot see it.
+        """
         image = png(self.labelled(figure))
         show_image(image, alt)
         self.save(numbers, name)
         if self.out:
             (self.out / f"{name}.png").write_bytes(image)
-            with warnings.catch_warnings(action="ignore"), rc_context({"svg.hashsalt": name}):  # the same every time
+            # A fixed salt and no date make the file the same every time.
+            with warnings.catch_warnings(action="ignore"), rc_context({"svg.hashsalt": name}):
                 figure.savefig(self.out / f"{name}.svg", metadata={"Date": None, "Creator": None})
 
     def latex(self, scores: pd.DataFrame, name: str) -> None:
-        """Save a trial's scores or differences as a typeset table."""
+        """Save a trial's `scores` or differences as a typeset table, in the file `name`.tex."""
         require_set_up()
         if self.out:
             caveat = f"% Data: {self._caveat}\n" if self._caveat else ""
             (self.out / f"{name}.tex").write_text(caveat + to_latex(scores), encoding="utf-8")
 
     def labelled(self, figure: Figure) -> Figure:
+        """Return the `figure`, with a note in its corner if the data are invented or a sample."""
         if self._caveat:
-            figure.supxlabel(f"Data: {self._caveat}", x=0.995, ha="right", fontsize=8, color="#555555")
+            note = f"Data: {self._caveat}"
+            figure.supxlabel(note, x=0.995, ha="right", fontsize=8, color="#555555")
         return figure
 
     def save(self, table: pd.DataFrame, name: str) -> None:
+        """Save a `table` in the file `name`.csv, without showing it."""
         require_set_up()
-        if self.out:
-            only_counts_rows = not any(table.index.names) and table.index.dtype.kind == "i"
-            flat = table.reset_index(drop=only_counts_rows, allow_duplicates=True)
-            flat = flat.assign(data=self._caveat) if self._caveat and "data" not in flat else flat
-            (self.out / f"{name}.csv").write_bytes(to_csv(flat))
+        if not self.out:
+            return
+        flat = table.reset_index(drop=not has_row_labels(table), allow_duplicates=True)
+        if self._caveat and "data" not in flat:
+            flat = flat.assign(data=self._caveat)
+        (self.out / f"{name}.csv").write_bytes(to_csv(flat))
 
     def record(self, scores: pd.DataFrame, protocol: str = "{}") -> None:
-        """Add rows of model, k, metric, value and any low and high to what `cpbcf run` gathers.
+        """Add `scores` to the results that `cpbcf run` gathers.
 
-        In `protocol`, {} stands for the label that the scores came with, such as "held-out".
+        Their columns are model, k, metric, value and any low and high. `protocol` says how they
+        were measured. In it, {} stands for the label that they came with, such as "held-out".
         """
         require_set_up()
-        study = self.study
-        held_out = scores.attrs.get("protocol", "test file" if study.test else "held-out")
-        rows = scores.assign(data=study.name, seed=study.seed, notebook=self.notebook)
-        rows["protocol"] = protocol.replace("{}", held_out, 1) + ON_A_SAMPLE * study.on_a_sample
+        rows = scores.assign(data=self.study.name, seed=self.study.seed, notebook=self.notebook)
+        rows["protocol"] = self._protocol(scores, protocol)
         rows = rows.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"})
-        rows["relevant"] = scores.attrs.get("relevant", study.ratings.source.relevant)
-        of_models = scores.attrs.get("settings", {})
-        for name, value in study.settings.items():
-            # Only some names mean the same to a model: Splitting's `split` is no protocol.
-            own = of_models if name in MODEL_CHOICES else {}
-            used = [own.get(model, {}).get(name, value) for model in rows["model"]]
-            rows[name] = list(map(setting_text, used))
+        rows["relevant"] = scores.attrs.get("relevant", self.study.ratings.source.relevant)
+        for name in self.study.settings:
+            rows[name] = [self._setting(name, model, scores) for model in rows["model"]]
         self._results.append(rows)
         results = pd.concat(self._results, ignore_index=True)
         results = results.drop_duplicates(RESULT_KEY, keep="last")
-        self.save(results, f"{self.notebook.partition('_')[0]}_results")
+        prefix = self.notebook.partition("_")[0]
+        self.save(results, f"{prefix}_results")
+
+    def _protocol(self, scores: pd.DataFrame, pattern: str) -> str:
+        usual = "test file" if self.study.test else "held-out"
+        label = scores.attrs.get("protocol", usual)
+        protocol = pattern.replace("{}", label, 1)
+        return protocol + ON_A_SAMPLE if self.study.on_a_sample else protocol
+
+    def _setting(self, name: str, model: str, scores: pd.DataFrame) -> str:
+        """Return the value of a setting that this model used: its own, or else the study's."""
+        value = self.study.settings[name]
+        # Only some names mean the same to a model: Splitting's `split` is no protocol.
+        if name in MODEL_CHOICES:
+            own_settings = scores.attrs.get("settings", {}).get(model, {})
+            value = own_settings.get(name, value)
+        return setting_text(value)

@@ -10,26 +10,35 @@ from contextrec.data.ratings import Ratings
 from contextrec.evaluation.intervals import LEAST_USERS
 
 
-def whole_histories(ratings: Ratings, rows: int, items: float, seed: int, user: Any = None) -> Ratings:
-    """Users in a random order, each with all their rows, for as long as they fit the limits.
+def whole_histories(
+    ratings: Ratings, rows: int, items: float, seed: int, user: Any = None
+) -> Ratings:
+    """Take users in a random order, each with all their rows, while they fit `rows` and `items`.
 
     The named `user` comes first, and is kept whatever the limits.
     """
     if len(ratings) <= rows and len(ratings.items) <= items:
         return ratings
-    order = np.random.default_rng(seed).permutation(np.unique(ratings.user))
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(np.unique(ratings.user))
     named = positions(ratings.user_ids, [] if user is None else [user])
     rows_of = np.bincount(ratings.user)
     start, rated = ratings.history
-    kept, has_item, total = set[int](), np.zeros(len(ratings.item_ids), bool), 0
+    kept_users = []
+    kept_rows = 0
+    has_item = np.zeros(len(ratings.item_ids), bool)
     for candidate in dict.fromkeys([*named, *order]):
         history = rated[start[candidate] : start[candidate + 1]]
-        fits_rows = total + rows_of[candidate] <= rows
-        fits = fits_rows and has_item.sum() + np.sum(~has_item[history]) <= items
+        fits = kept_rows + rows_of[candidate] <= rows
+        if fits:
+            new_items = np.sum(~has_item[history])
+            fits = has_item.sum() + new_items <= items
         if fits or candidate in named:
-            kept.add(candidate)
+            kept_users.append(candidate)
+            kept_rows += rows_of[candidate]
             has_item[history] = True
-            total += rows_of[candidate]
-        elif total >= LEAST_PAIRS and len(kept) >= LEAST_USERS:
+        elif kept_rows >= LEAST_PAIRS and len(kept_users) >= LEAST_USERS:
             break  # going on would favour the users with short histories
-    return ratings.take(np.isin(ratings.user, list(kept) or order[:1])).compact()
+    if not kept_users:
+        kept_users = [order[0]]
+    return ratings.take(np.isin(ratings.user, kept_users)).compact()

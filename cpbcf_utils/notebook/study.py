@@ -3,6 +3,7 @@
 import json
 import os
 import warnings
+from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,10 +22,18 @@ from contextrec.models.plugin import as_model, configured_copy
 
 from ..locations import notebooks
 from ..selectors import select_context
-from .choices import DEFAULTS, OPTIONS, TAKE_ONE_K, apply_choices, checked_options, neighbour_options, options_of
+from .choices import (
+    DEFAULTS,
+    NEIGHBOURS,
+    OPTIONS,
+    TAKE_ONE_K,
+    apply_choices,
+    checked_options,
+    options_of,
+)
 from .data_files import choose_data
 from .display import say, setting_up
-from .inputs import READING_OPTIONS, describe, open_data
+from .inputs import READING_OPTIONS, describe, open_data, size_in_words
 from .own_models import load_models
 from .parameters import as_list, check_injected_parameters
 from .sampling import whole_histories
@@ -33,9 +42,17 @@ from .sampling import whole_histories
 STUDY_LOG = "CPBCF_STUDY_LOG"  # a file in which each study notes what it was given
 NUMBER_USERS = "CPBCF_NUMBER_USERS"
 
+REPEATED_ROWS = 200_000  # a split is repeated only until about so many rows have been scored
+
 
 @dataclass(eq=False)
 class Study:
+    """A notebook's data and checked parameters. `open_study` makes one.
+
+    `study.ratings` is the data, and `study.evaluate(models)` scores models on it in the way that
+    the parameters ask for.
+    """
+
     ratings: Ratings
     test: Ratings | None  # the rows of a test file that training lacks
     path: Path | None  # None for the stand-in
@@ -54,55 +71,69 @@ class Study:
     @property
     def ibcf(self) -> dict[str, Any]:
         """The options for `IBCF` that the parameters ask for. Write `IBCF(**study.ibcf)`."""
-        return neighbour_options(self.choices)
+        return _only(self.choices, [*NEIGHBOURS, "ranking"])
 
     @property
     def filtering(self) -> dict[str, Any]:
-        """The same for `RequestFilter`."""
-        return self.ibcf | {name: value for name, value in self.choices.items() if name == "fallback"}
+        """The options for `RequestFilter`, which are those of `IBCF` and the fallback."""
+        return self.ibcf | _only(self.choices, ["fallback"])
 
     @property
     def cpbcf(self) -> dict[str, Any]:
+        """The options for `CPBCF`, which are those of `RequestFilter` and the selector."""
         return self.filtering | {"selector": self.selector}
 
     def with_own(self, models: dict[str, Any]) -> dict[str, Any]:
-        """These models, and then those of `models_file`."""
-        for name in models.keys() & self.own_models.keys():
-            raise InputError(f"The study already has a model named {name!r}. Give yours another name in MODELS.")
+        """Return these named `models`, and then those of the option `models_file`."""
+        for name in self.own_models:
+            if name in models:
+                advice = "Give yours another name in MODELS."
+                raise InputError(f"The study already has a model named {name!r}. {advice}")
         return models | self.own_models
 
     @property
     def name(self) -> str:
+        """The name of the data set."""
         return self.ratings.source.name
 
     @property
     def k(self) -> int:
-        """The one nearest 10, for the sections that show a single k."""
+        """The one of `ks` that is nearest 10, for the sections that show a single k."""
         return min(self.ks, key=lambda k: abs(k - 10))
 
     @property
     def is_comoda(self) -> bool:
-        """The paper's numbers belong to its ratings, under its own context and on one whole file."""
+        """Whether the paper's numbers apply: its ratings and context, in one whole file."""
         return self.test is None and comoda.is_comoda(self.ratings)
 
     def example_user(self) -> Any:
-        """The `user` parameter; else someone with a fair history, a clear pick, and a slice that drops some of it."""
+        """Return the parameter `user` or, without it, a user who makes a good example.
+
+        That is one with a fair history, a clear pick, and a slice that drops some of the history.
+        """
         if self.user is not None:
-            return self.ratings.users[positions(self.ratings.users, [self.user])[0]]
+            position = positions(self.ratings.users, [self.user])[0]
+            return self.ratings.users[position]
         picks = select_context(self.ratings)
-        merit = picks["known"].clip(upper=60) * (1 + ~picks["tied"]) * (1 + (picks["variance"] > 0))
+        merit = picks["known"].clip(upper=60)
+        merit *= np.where(picks["tied"], 1, 2)
+        merit *= np.where(picks["variance"] > 0, 2, 1)
         return picks["user"].iloc[int(merit.argmax())]
 
     def user_label(self, user: Any) -> str:
-        """What to call a user. A batch's outputs get shared, so there it is a number."""
+        """Return what to call a `user`. A batch's outputs get shared, so there it is a number."""
         if not os.environ.get(NUMBER_USERS) or self.path is None:
             return str(user)
         if self.user is not None and user == self.example_user():
             return str(user)
-        return f"no. {positions(self.ratings.users, [user])[0] + 1}"
+        position = positions(self.ratings.users, [user])[0]
+        return f"no. {position + 1}"
 
     def sample(self, rows: int, items: float = np.inf) -> Ratings:
-        """The ratings or, beyond these limits, those of some users. Every later result then says so."""
+        """Return the ratings or, beyond so many `rows` or `items`, those of some users.
+
+        Every result after a sample says that it rests on one.
+        """
         if not self.may_sample:
             return self.ratings
         part = whole_histories(self.ratings, rows, items, self.seed, self.user)
@@ -113,11 +144,11 @@ class Study:
         return part
 
     def at_most(self, size: int) -> int | None:
-        """A limit for a sample, unless the option `sample` is False."""
+        """Return `size` as the limit of a sample, or None if the option `sample` is False."""
         return size if self.may_sample else None
 
     def say_samples(self) -> None:
-        """For a notebook's Answer, which is also read on its own."""
+        """Name the samples again, for a notebook's Answer, which is also read on its own."""
         if self.samples:
             advice = "To use everything, set the option sample to False."
             say(" ".join([*self.samples, advice]), lead="Some of these results rest on a sample.")
@@ -128,18 +159,25 @@ class Study:
             say(sentence, lead="A random sample.")
 
     def evaluate(
-        self, models: dict[str, Any], ratings: Ratings | None = None, repeats: int = 10, **options: Any
+        self,
+        models: dict[str, Any],
+        ratings: Ratings | None = None,
+        repeats: int = 10,
+        **options: Any,
     ) -> Trial:
-        """The study's held-out protocol: the test file if there is one, else folds by pairs, repeated on small data."""
+        """Score the named `models` on the test file if there is one, and else on held-out folds.
+
+        `ratings` takes the place of the study's own, as a sample would. On small data the split
+        into folds is made up to `repeats` times. Other `options` go to the library's `evaluate`.
+        """
         ratings = self.ratings if ratings is None else ratings
         has_k = any(configured_copy(as_model(model, name))._k for name, model in models.items())
         options = {"k": self.k if has_k else None, "seed": self.seed, "test": self.test} | options
-        options = {name: self.choices[name] for name in ("split", "folds") if name in self.choices} | options
+        options = _only(self.choices, ["split", "folds"]) | options
         if not self.may_sample:
-            options |= {"sample": None, "lists": bool(options.get("lists", True))}
-        one_split = options["test"] or options.get("split") in BY_DATE
-        once = one_split or len(ratings) > (options.get("sample") or np.inf)
-        repeats = 1 if once else int(np.clip(200_000 // len(ratings), 1, repeats))
+            options["sample"] = None
+            options["lists"] = bool(options.get("lists", True))  # a number would limit the users
+        repeats = _repeats(len(ratings), repeats, options)
         trial = evaluate(models, ratings, repeats=repeats, **options)
         self._describe(trial, options.get("lists", True))
         return trial
@@ -152,14 +190,18 @@ class Study:
         if not isinstance(lists, bool) and 0 < lists < users:
             self._note(f"Lists are scored for {lists:,} of the users of {trial.test.source.name}.")
         if trial.already_rated:
-            say(f"""{trial.already_rated:,} relevant test rows are set aside for lists, since the user
-                has rated the item in training, and no list may hold it.""")
+            set_aside = f"{trial.already_rated:,} relevant test rows are set aside for lists"
+            cause = "the user has rated the item in training, and no list may hold it"
+            say(f"{set_aside}, since {cause}.")
 
     def splits(self, trial: Trial) -> str:
+        """Say what a `trial` was scored on, as in "10 random splits into five folds"."""
         if trial.protocol.endswith(ON_A_SAMPLE):
             return "a sample of the test rows"
-        if self.test or self.choices.get("split") in BY_DATE:
-            return "the test file" if self.test else "one split by date"
+        if self.test:
+            return "the test file"
+        if self.choices.get("split") in BY_DATE:
+            return "one split by date"
         splits = f"{trial.repeats} random splits" if trial.repeats > 1 else "one random split"
         return f"{splits} into {self.choices.get('folds', 'five')} folds"
 
@@ -175,8 +217,13 @@ def open_study(
 ) -> Study:
     """Check the parameters, load the data, and say what it is.
 
-    `options` holds the rarer parameters, which `choices.py` lists. Our notebooks give their name
-    as `notebook`, so that an option which they would ignore is refused.
+    data: a ratings file, or "stand-in" for invented ratings. Without it, the study takes the file
+        that CPBCF_DATA names, else LDOS-CoMoDa in `data/`, else the stand-in.
+    k: the number of neighbours, or a list of such numbers.
+    seed: fixes the splits and every other random draw.
+    user: the id of the user whom the examples follow. Without it, the study chooses one.
+    options: the rarer parameters, such as {"relevant": 3}. `choices.py` lists them.
+    notebook: our notebooks give their name, so that an option which they would ignore is refused.
     """
     with setting_up("open_study"):
         check_injected_parameters(OPTIONS)
@@ -186,23 +233,15 @@ def open_study(
         seed = checked_seed(seed)
         path = choose_data(data)
         own_models = _own_models(options["models_file"]) if "models_file" in options else {}
-        reading = {name: options[name] for name in READING_OPTIONS if name in options}
-        ratings, test = open_data(path, options.get("test"), reading)
+        ratings, test = open_data(path, options.get("test"), _only(options, READING_OPTIONS))
         _check_user(user, ratings)
         description = describe(ratings, test)
-        given = {name: options[name] for name in DEFAULTS if name in options}
+        given = _only(options, DEFAULTS)
         choices = {name: value for name, value in given.items() if value != DEFAULTS[name]}
         ratings, selector = apply_choices(ratings, choices)
-        scored = None
-        if test:
-            test_rows, _ = apply_choices(test, choices)
-            scored = unseen_rows(test_rows, ratings, choices.get("split", "pairs"))
-        labelled = options_of(notebook) if notebook else given
-        settings = {name: DEFAULTS[name] for name in DEFAULTS if name in labelled} | given | reading
-        settings.pop("relevant", None)  # scores carry the threshold that they were made with
         study = Study(
             ratings=ratings,
-            test=scored,
+            test=_rows_to_score(test, ratings, choices) if test else None,
             path=path,
             description=description,
             ks=ks,
@@ -211,26 +250,32 @@ def open_study(
             choices=choices,
             selector=selector,
             own_models=own_models,
-            settings=settings,
+            settings=_settings(options, notebook),
             may_sample=options.get("sample", True),
         )
         _tell_batch(path, options)
     warnings.simplefilter("ignore", Caveat)  # a notebook says these in its own sentences
-    sentences = [f"{_size(ratings)}.", f"Context: {', '.join(ratings.context)}."]
-    if test and scored:
-        sentences.append(f"Models are scored on the {len(scored):,} rows of {test.source.name} whose (user, item)")
-        sentences.append(f"pair training lacks, and {len(test) - len(scored):,} are set aside.")
-    if choices:
-        sentences.append(f"Not at the default: {', '.join(f'{name} = {value}' for name, value in choices.items())}.")
-    if path is None:
-        sentences.append("These ratings are invented, so nothing below is evidence for or against the paper.")
-    say(" ".join(sentences), lead=f"Data: {study.name}.")
+    _introduce(study, test)
     return study
+
+
+def _only(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Return those of the `values` that have these `names`, in the order of the names."""
+    return {name: values[name] for name in names if name in values}
+
+
+def _repeats(rows: int, most: int, options: dict[str, Any]) -> int:
+    has_one_split = options["test"] or options.get("split") in BY_DATE
+    is_sampled = rows > (options.get("sample") or np.inf)
+    if has_one_split or is_sampled:
+        return 1
+    return int(np.clip(REPEATED_ROWS // rows, 1, most))
 
 
 def _checked_ks(k: Any, notebook: str | None) -> list[int]:
     if isinstance(k, str):
-        k = [int(part) if part.isdecimal() else part for part in as_list(",".join(k.split()))]
+        with_commas = ",".join(k.split())
+        k = [int(part) if part.isdecimal() else part for part in as_list(with_commas)]
     ks = sorted(whole_numbers("k", k))
     if notebook in TAKE_ONE_K and len(ks) > 1:
         raise InputError(f"k must be one whole number in this notebook, not {k!r}.")
@@ -246,8 +291,24 @@ def _check_user(user: Any, ratings: Ratings) -> None:
 def _own_models(file: Any) -> dict[str, Any]:
     path = Path(str(file)).expanduser().absolute()
     # In a batch, someone's own notebook works in an empty folder, far from the model's files.
-    with chdir(path.parent if STUDY_LOG in os.environ and path.is_file() else "."):
+    in_a_batch = STUDY_LOG in os.environ
+    folder = path.parent if in_a_batch and path.is_file() else Path()
+    with chdir(folder):
         return load_models(path)
+
+
+def _rows_to_score(test: Ratings, train: Ratings, choices: dict[str, Any]) -> Ratings:
+    test, _ = apply_choices(test, choices)
+    return unseen_rows(test, train, choices.get("split", "pairs"))
+
+
+def _settings(options: dict[str, Any], notebook: str | None) -> dict[str, Any]:
+    """Return what the results are labelled with. Our notebooks state their defaults too."""
+    taken = options_of(notebook) if notebook else []
+    settings = {name: default for name, default in DEFAULTS.items() if name in taken}
+    settings |= _only(options, [*DEFAULTS, *READING_OPTIONS])
+    settings.pop("relevant", None)  # scores carry the threshold that they were made with
+    return settings
 
 
 def _tell_batch(path: Path | None, options: dict[str, Any]) -> None:
@@ -257,5 +318,17 @@ def _tell_batch(path: Path | None, options: dict[str, Any]) -> None:
             print(json.dumps(used, default=str), file=log)
 
 
-def _size(ratings: Ratings) -> str:
-    return f"{len(ratings):,} ratings by {len(ratings.users):,} users of {len(ratings.items):,} items"
+def _introduce(study: Study, test_file: Ratings | None) -> None:
+    ratings = study.ratings
+    sentences = [f"{size_in_words(ratings)}.", f"Context: {', '.join(ratings.context)}."]
+    if test_file and study.test:
+        scored = f"Models are scored on the {len(study.test):,} rows of {test_file.source.name}"
+        set_aside = f"{len(test_file) - len(study.test):,} are set aside"
+        sentences.append(f"{scored} whose (user, item) pair training lacks, and {set_aside}.")
+    if study.choices:
+        changed = [f"{name} = {value}" for name, value in study.choices.items()]
+        sentences.append(f"Not at the default: {', '.join(changed)}.")
+    if study.path is None:
+        warning = "nothing below is evidence for or against the paper"
+        sentences.append(f"These ratings are invented, so {warning}.")
+    say(" ".join(sentences), lead=f"Data: {study.name}.")

@@ -19,18 +19,24 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **controls: Any) -> None:
-    """Redraw `draw(**values)` whenever a control moves. `report` is None for a figure of toy data.
+    """Show the figure `draw(**values)`, and redraw it whenever one of the `controls` moves.
 
-    A Boolean gives a checkbox, a range a slider, and a list a menu. The last two start at their first entry.
+    A Boolean gives a checkbox, a range a slider, and a list a menu. The last two start at their
+    first entry. `report` is None for a figure of toy data, and `alt` describes the figure for a
+    reader who cannot see it.
+
     Give `draw` its data as default arguments, so that it survives when those names are reused.
     """
-    widgets = {name: _control(name.replace("_", " "), options) for name, options in controls.items()}
-    picture = ipywidgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
+    widgets = {name: _control(name, options) for name, options in controls.items()}
+    picture = ipywidgets.Image(
+        format="png", layout={"max_width": "100%", "align_self": "flex-start"}
+    )
     problem = ipywidgets.HTML()
 
     def drawn() -> bytes:
         require_set_up()
-        figure = draw(**{name: widget.value for name, widget in widgets.items()})
+        values = {name: widget.value for name, widget in widgets.items()}
+        figure = draw(**values)
         return png(report.labelled(figure) if report else figure)
 
     def redraw(_: Any) -> None:
@@ -54,33 +60,54 @@ def explore(report: Report | None, draw: Callable[..., Figure], alt: str, **cont
 
 
 def _cover_when_dead(model_id: str, image: bytes) -> None:
-    """JupyterLab prefers a saved widget to its image even when the widget's kernel is gone, and prints an error.
+    """Show the image in place of the error that JupyterLab prints when a widget's kernel is gone.
 
-    That error is bare text where a live widget has elements, so a style rule can put the image in its place.
+    That error is bare text where a live widget has elements, so a style rule can single it out.
     """
     dead = f".jp-OutputArea:has(#still-{model_id}) .jp-OutputArea-output.lm-Panel:not(:has(*))"
-    still = f"content: url(data:image/png;base64,{b64encode(image).decode()}); object-fit: scale-down"
-    rule = f"<style id='still-{model_id}'>{dead} {{ {still}; object-position: left; min-width: 0 }}</style>"
+    content = f"content: url(data:image/png;base64,{b64encode(image).decode()})"
+    placing = "object-fit: scale-down; object-position: left; min-width: 0"
+    rule = f"<style id='still-{model_id}'>{dead} {{ {content}; {placing} }}</style>"
     display({"text/html": rule, "text/plain": ""}, raw=True)
 
 
-def _control(description: str, options: Any) -> Any:
-    shared = {"description": description, "style": {"description_width": "initial"}}
+def _control(name: str, options: Any) -> Any:
+    shared = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
     if isinstance(options, bool):
         return ipywidgets.Checkbox(options, indent=False, **shared)
     if isinstance(options, range):
-        return ipywidgets.IntSlider(options[0], options[0], options[-1], continuous_update=False, **shared)
-    return ipywidgets.Dropdown(options=[(str(option), option) for option in options], **shared)
+        limits = {"min": options[0], "max": options[-1]}
+        return ipywidgets.IntSlider(options[0], continuous_update=False, **limits, **shared)
+    entries = [(str(option), option) for option in options]
+    return ipywidgets.Dropdown(options=entries, **shared)
 
 
 def variance_bars(ax: Axes, variances: pd.Series, most: int = 12) -> None:
-    """One user's lowest variances. Each bar has its number, and the title names a tie, since a zero draws no bar."""
+    """Draw on `ax` the lowest of one user's `variances` by attribute, with at `most` so many bars.
+
+    Each bar has its number, and the title names a tie, since a zero draws no bar.
+    """
     known = variances.dropna().sort_values(kind="stable")
-    lowest, tied = known.head(most), (known == known.min()).sum()
-    bars = ax.barh(range(len(lowest)), lowest, color=[COLOURS["CPBCF"]] + [NEUTRAL] * most)
-    ax.bar_label(bars, [f"{value:.3f}{' (picked)' * (place == 0)}" for place, value in enumerate(lowest)], padding=3)
-    ax.set_yticks(range(len(lowest)), map(short, lowest.index))
-    ax.set(xlabel="variance of the codes", xlim=(0, 1.25 * max([*lowest, 0.1])), ylim=(max(len(lowest), 1) - 0.4, -0.6))
-    tie = f"{tied} of {len(known)} attributes tie at {'zero' if known.min() == 0 else 'the lowest variance'}"
-    verdict = f"{tie}, so column order decides" if tied > 1 else "The lowest variance wins"
-    ax.set_title(verdict if len(known) else "This user has no known context")
+    lowest = known.head(most)
+    places = range(len(lowest))
+    colours = [COLOURS["CPBCF"]] + [NEUTRAL] * most
+    bars = ax.barh(places, lowest, color=colours)
+    numbers = [f"{value:.3f}" for value in lowest]
+    if numbers:
+        numbers[0] += " (picked)"
+    ax.bar_label(bars, numbers, padding=3)
+    ax.set_yticks(places, map(short, lowest.index))
+    right = 1.25 * max([*lowest, 0.1])  # with room for the numbers
+    bottom = max(len(lowest), 1) - 0.4
+    ax.set(xlabel="variance of the codes", xlim=(0, right), ylim=(bottom, -0.6))
+    ax.set_title(_how_it_was_picked(known))
+
+
+def _how_it_was_picked(variances: pd.Series) -> str:
+    if variances.empty:
+        return "This user has no known context"
+    tied = (variances == variances.min()).sum()
+    if tied == 1:
+        return "The lowest variance wins"
+    level = "zero" if variances.min() == 0 else "the lowest variance"
+    return f"{tied} of {len(variances)} attributes tie at {level}, so column order decides"

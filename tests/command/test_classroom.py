@@ -12,9 +12,9 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from cpbcf_command.classroom import copies
+from cpbcf_command.classroom.progress import class_table, progress
 from cpbcf_utils import InputError, evaluate, stand_in
 from cpbcf_utils.locations import notebooks
-from cpbcf_utils.notebook.hand_ins import class_table, progress
 from cpbcf_utils.notebook.own_models import load_models
 
 LESSONS = [name for name in notebooks() if name != "00_start_here"]

@@ -9,7 +9,7 @@ import sys
 import pytest
 from helpers import ENVIRONMENT, cpbcf, wait_for
 
-from cpbcf_utils.notebook.hand_ins import class_table
+from cpbcf_command.classroom.progress import class_table
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")

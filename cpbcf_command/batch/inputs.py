@@ -1,0 +1,103 @@
+"""The user's files that go with a batch's tasks, checked and read whole."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from contextrec.data.ratings import Ratings
+from contextrec.data.splits import BY_DATE, split
+from contextrec.reading.context import has_comoda_columns
+from contextrec.reading.titles import TITLES
+from cpbcf_utils.notebook.data_files import STAND_IN, other_data_sets
+from cpbcf_utils.notebook.inputs import describe, open_data
+from cpbcf_utils.notebook.own_models import load_models
+
+from .recipes import user_code
+from .task import UserCode
+from .variations import Varied, slug, ways_of_reading
+
+
+class DataSet(NamedTuple):
+    """One --data file, with the files that belong to it."""
+
+    path: Path | None  # None for the stand-in
+    name: str  # as a notebook's study will call it
+    label: str  # the name, with a number if an earlier file has it too
+    folder: str  # within the batch
+    parameters: dict[str, Any]  # these name the files in a worker's scratch folder
+    files: dict[str, bytes]
+
+
+def data_sets(
+    paths: list[Path | None], test: str | None, reading: dict[str, Any], varied: Varied
+) -> Iterator[DataSet]:
+    """Check, describe and read each data file in turn."""
+    times_taken: Counter[str] = Counter()
+    for path in paths:
+        ratings = _checked_data(path, test, reading, varied)
+        name = ratings.source.name
+        label = name
+        folder = slug(name) or "data"
+        # Two files may share a name, and some file systems ignore case.
+        times_taken[folder.casefold()] += 1
+        copy = times_taken[folder.casefold()]
+        if copy > 1:
+            label = f"{name} ({copy})"
+            folder = f"{folder}.{copy}"
+        parameters, files = _files(path, test, ratings)
+        yield DataSet(path, name, label, folder, parameters, files)
+
+
+def _checked_data(
+    path: Path | None, test: str | None, reading: dict[str, Any], varied: Varied
+) -> Ratings:
+    """Read the file in every way that the batch will, and describe each."""
+    sentences = []
+    for options in ways_of_reading(varied):
+        ratings, test_ratings = open_data(path, test, reading | options)
+        sentences += describe(ratings, test_ratings)
+    for by in varied.get("split", []):
+        if by in BY_DATE:
+            split(ratings, by=by)  # fails now if the file has no dates
+    print("\n  ".join(dict.fromkeys(sentences)))
+    return ratings
+
+
+def _files(
+    path: Path | None, test: str | None, ratings: Ratings
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Return the parameters that name the files in a worker's scratch folder, and the files."""
+    if path is None:
+        return {"data": STAND_IN}, {}
+    parameters = {"data": f"data/{path.name}"}
+    files = {parameters["data"]: path.read_bytes()}
+    if test:
+        parameters["test"] = f"test/{Path(test).name}"
+        files[parameters["test"]] = Path(test).expanduser().read_bytes()
+    titles = path.with_name(TITLES)
+    if has_comoda_columns(ratings.source.roles) and titles.is_file():
+        files[f"data/{TITLES}"] = titles.read_bytes()
+    return parameters, files
+
+
+def other_files(main: Path | None) -> dict[str, bytes]:
+    """Read the other known data sets, under the paths where a worker's notebook will find them."""
+    files = {}
+    for name, path in other_data_sets(main).items():
+        if path != main:
+            files[f"data/others/{name}{path.suffix}"] = path.read_bytes()
+    return files
+
+
+def own_models(file: Path) -> UserCode:
+    """Check that the --models file runs, and return it with the modules that it imports."""
+    path = file.expanduser().absolute()
+    folder = path.parent if path.is_file() else Path()
+    with chdir(folder):  # as it will be in the notebooks
+        load_models(path)
+    content = path.read_bytes()
+    code = user_code(path.parent, [content.decode("utf-8-sig", "replace")])
+    code.modules[path.name] = content
+    return code
