@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent
-NEEDS = {"04": ["itemsTitles.csv"], "09": ["itemsTitles.csv"], "10": ["DePaulMovie", "STS", "TripAdvisor"]}
+NEEDS = {
+    "04": ["itemsTitles.csv"],
+    "09": ["itemsTitles.csv"],
+    "10": ["DePaulMovie", "STS", "TripAdvisor"],
+}
 
 
 def pytest_configure(config):
@@ -34,7 +38,11 @@ def at_hand():
     main = choose_data(None)
     files = other_data_sets(main)
     if main and is_comoda(ratings := load_ratings(main)):
-        return files | {"LDOS-CoMoDa": main} | ({TITLES: main.with_name(TITLES)} if ratings.source.titles else {})
+        return (
+            files
+            | {"LDOS-CoMoDa": main}
+            | ({TITLES: main.with_name(TITLES)} if ratings.source.titles else {})
+        )
     return {name: path for name, path in files.items() if name != "LDOS-CoMoDa"}
 
 
@@ -60,9 +68,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         committed = item.path.parent == ROOT / "notebooks"
         if committed and (reason := lacking(["LDOS-CoMoDa", *NEEDS.get(item.path.name[:2], [])])):
-            item.add_marker(pytest.mark.skip(reason=f"the strict check of {item.path.name} {reason}"))
+            item.add_marker(
+                pytest.mark.skip(reason=f"the strict check of {item.path.name} {reason}")
+            )
 
 
 def pytest_runtest_setup(item):
     if item.path.suffix == ".ipynb" and item.cell.execution_count is None:
-        pytest.fail("This cell has no stored output to check, and nbval would pass it. Run make refresh.")
+        pytest.fail(
+            "This cell has no stored output to check, and nbval would pass it. Run make refresh."
+        )

@@ -25,16 +25,23 @@ from cpbcf_utils.notebook.data_files import DATA_SETS, STAND_IN, choose_data, ot
 def committed_data() -> Path:
     path = choose_data(None)
     if path is None or not comoda.is_comoda(ratings := load_ratings(path)):
-        raise InputError(f"the committed results are {comoda.NAME}'s. Put it in data/, or name it in CPBCF_DATA.")
+        raise InputError(
+            f"the committed results are {comoda.NAME}'s. Put it in data/, or name it in CPBCF_DATA."
+        )
     lacking = [name for name in DATA_SETS if name not in [comoda.NAME, *other_data_sets(path)]]
     if lacking := lacking + [TITLES] * (not ratings.source.titles):
-        raise InputError(f"the committed results also need {', '.join(lacking)}. See data/README.md.")
+        raise InputError(
+            f"the committed results also need {', '.join(lacking)}. See data/README.md."
+        )
     return path
 
 
 def copy_outputs(executed: Path, committed: Path) -> None:
     """Only the outputs move, so the injected parameters and papermill's bookkeeping stay out."""
-    ran, notebook = {cell.id: cell for cell in nbformat.read(executed, 4).cells}, nbformat.read(committed, 4)
+    ran, notebook = (
+        {cell.id: cell for cell in nbformat.read(executed, 4).cells},
+        nbformat.read(committed, 4),
+    )
     for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
         cell.update(outputs=ran[cell.id].outputs, execution_count=count)
     nbformat.write(notebook, committed)
@@ -53,7 +60,11 @@ def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
     batch = run_batch(tasks, scratch / "runs")
     if batch.failures:
         raise InputError("a notebook failed, so nothing was rewritten.")
-    target, suffixes = (HOME / "tests" / "stand_in", [".csv"]) if stand_in else (HOME / "figures", [".csv", ".png"])
+    target, suffixes = (
+        (HOME / "tests" / "stand_in", [".csv"])
+        if stand_in
+        else (HOME / "figures", [".csv", ".png"])
+    )
     target.mkdir(exist_ok=True)
     for folder in batch.folder.glob("*/seed-*/*/"):
         for suffix in suffixes:
@@ -69,6 +80,10 @@ def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         try:
-            refresh(STAND_IN in sys.argv, [name for name in sys.argv[1:] if name != STAND_IN], Path(folder))
+            refresh(
+                STAND_IN in sys.argv,
+                [name for name in sys.argv[1:] if name != STAND_IN],
+                Path(folder),
+            )
         except InputError as error:
             sys.exit(f"Not refreshed: {error}")

@@ -22,7 +22,9 @@ def random_table(seed, rows=260, users=18, items=22):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame({"user": (users * rng.random(rows) ** 1.6).astype(int) + 1})
     table["item"] = (items * rng.random(rows) ** 1.6).astype(int) + 1
-    table["rating"] = rng.choice([[1, 2, 3, 4, 5], np.arange(11) / 2, [-2.3, 0, 0.1, 7.7]][seed % 3], rows)
+    table["rating"] = rng.choice(
+        [[1, 2, 3, 4, 5], np.arange(11) / 2, [-2.3, 0, 0.1, 7.7]][seed % 3], rows
+    )
     for name, values in zip(CONTEXT, [[1, 2, 3, 4], [1, 1, 1, 2, 7], [1, 2, 2]]):
         table[name] = np.where(rng.random(rows) < 0.15, -1, rng.choice(values, rows))
     return table
@@ -36,8 +38,14 @@ class Slow:
     """What the slow pandas version answers for one user, from `rows` of the training `table`."""
 
     def __init__(self, table, user, k, rows=None, means="all raters", centred=True, **options):
-        self.table, self.user, self.matrix = table, user, slow.rating_matrix(table if rows is None else rows)
-        nearest = slow.neighbours(self.matrix, slow.similarities(self.matrix, means), user, k, **options)
+        self.table, self.user, self.matrix = (
+            table,
+            user,
+            slow.rating_matrix(table if rows is None else rows),
+        )
+        nearest = slow.neighbours(
+            self.matrix, slow.similarities(self.matrix, means), user, k, **options
+        )
         self.neighbours = nearest["item"].value_counts()
         self.predicted = slow.predictions(self.matrix, nearest, user, centred).clip(
             *table["rating"].agg(["min", "max"])
@@ -69,7 +77,9 @@ class UserMean:
 
 def cpbcf(*arguments, cwd, **options):
     options = {"env": ENVIRONMENT} | options
-    return subprocess.run([*COMMAND, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, **options
+    )
 
 
 def wait_for(condition, seconds=600):

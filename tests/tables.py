@@ -13,7 +13,10 @@ def load(tmp_path, text, name="ratings.csv", **options):
 
 def rows_of(ratings):
     frame = ratings.frame[["user", "item", "rating", *ratings.context]].astype(object)
-    return [[None if pd.isna(x) else x.lower() if isinstance(x, str) else x for x in row] for row in frame.to_numpy()]
+    return [
+        [None if pd.isna(x) else x.lower() if isinstance(x, str) else x for x in row]
+        for row in frame.to_numpy()
+    ]
 
 
 def with_columns(rows=40, **columns):

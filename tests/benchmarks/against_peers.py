@@ -19,21 +19,34 @@ from cpbcf_utils.notebook.data_files import choose_data
 
 FIVE = [5, 10, 15, 20, 25]
 PATIENCE = 900  # seconds, for the first peer
-ONE_THREAD = dict.fromkeys([f"{library}_NUM_THREADS" for library in ("NUMBA", "OMP", "OPENBLAS", "MKL", "LK")], "1")
+ONE_THREAD = dict.fromkeys(
+    [f"{library}_NUM_THREADS" for library in ("NUMBA", "OMP", "OPENBLAS", "MKL", "LK")], "1"
+)
 ONE_THREAD |= {"LK_NUM_BACKEND_THREADS": "1"}
 
 
 def study_data():
     ratings = load_ratings(path) if (path := choose_data(None)) else stand_in()
-    codes = {name: np.where(row < 0, -1, row + 1) for name, row in zip(ratings.context, ratings.codes)}
+    codes = {
+        name: np.where(row < 0, -1, row + 1) for name, row in zip(ratings.context, ratings.codes)
+    }
     return ratings.source.name, ratings.frame[["user", "item", "rating"]].assign(**codes)
 
 
 def measure(python, library, job, path, folds, ks, timeout=None):
-    command = [python, Path(__file__).with_name("contenders.py"), library, job, path, *map(str, [folds, *ks])]
+    command = [
+        python,
+        Path(__file__).with_name("contenders.py"),
+        library,
+        job,
+        path,
+        *map(str, [folds, *ks]),
+    ]
     try:
         return json.loads(
-            subprocess.run(command, stdout=subprocess.PIPE, timeout=timeout, check=True).stdout.splitlines()[-1]
+            subprocess.run(
+                command, stdout=subprocess.PIPE, timeout=timeout, check=True
+            ).stdout.splitlines()[-1]
         )
     except subprocess.TimeoutExpired:
         return None
@@ -56,13 +69,18 @@ def race(peers_python, folder):
             lambda: power_law(60_000, 400, 300, seed=1, skew=0.2),
             [("IBCF", 1, FIVE), ("CPBCF", 1, FIVE)],
         ),
-        "sparse: 200k, 40,000 × 8,000": (lambda: power_law(200_000, 40_000, 8000, seed=2), [("IBCF", 1, FIVE)]),
+        "sparse: 200k, 40,000 × 8,000": (
+            lambda: power_law(200_000, 40_000, 8000, seed=2),
+            [("IBCF", 1, FIVE)],
+        ),
         "skewed: 100k, 900 × 1,700": (
             lambda: power_law(100_000, 900, 1700, seed=3, skew=1),
             [("IBCF", 1, FIVE), ("top", 1, [20])],
         ),
     }
-    print("| Input | Job | Ours | LensKit | Cornac | Surprise | Times as fast | Our memory / that peer's |")
+    print(
+        "| Input | Job | Ours | LensKit | Cornac | Surprise | Times as fast | Our memory / that peer's |"
+    )
     print("|---" * 8 + "|")
     for label, (make, jobs) in inputs.items():
         path = saved(make(), folder)
@@ -74,7 +92,10 @@ def race(peers_python, folder):
                 peers[peer] = result = measure(peers_python, peer, job, path, folds, ks, limit)
                 limit = min(limit, 2 * result["seconds"] + 20) if result else limit
             best = min(filter(None, peers.values()), key=lambda result: result["seconds"])
-            times = [f"{result['seconds']:.3g} s" if result else "slower" for result in (ours, *peers.values())]
+            times = [
+                f"{result['seconds']:.3g} s" if result else "slower"
+                for result in (ours, *peers.values())
+            ]
             what = "top 10 for all users" if job == "top" else f"{job}, {folds} × {len(ks)}"
             ratios = f"{best['seconds'] / ours['seconds']:.0f} | {ours['megabytes']:.0f} / {best['megabytes']:.0f} MB"
             print(f"| {label} | {what} | {' | '.join(times)} | {ratios} |", flush=True)
@@ -84,11 +105,17 @@ def co_rated_pairs(table):
     """In the training rows of the timed fold; for CPBCF, over all its slices."""
     train = load_ratings(table).take(np.random.default_rng(0).permutation(len(table)) % 5 != 0)
     masks = {"IBCF": [slice(None)], "CPBCF": (rows for _, _, rows in CPBCF().fit(train).slices())}
-    return {job: sum((np.bincount(train.user[rows]) ** 2).sum() for rows in masks[job]) for job in masks}
+    return {
+        job: sum((np.bincount(train.user[rows]) ** 2).sum() for rows in masks[job]) for job in masks
+    }
 
 
 def scale(folder):
-    print("\n| Ratings over 50,000 items | Job | Co-rated pairs | Time | Per pair | Peak memory |\n" + "|---" * 6 + "|")
+    print(
+        "\n| Ratings over 50,000 items | Job | Co-rated pairs | Time | Per pair | Peak memory |\n"
+        + "|---" * 6
+        + "|"
+    )
     for rows in 2_500_000, 5_000_000, 10_000_000:
         path = saved(table := power_law(rows, 70_000, 50_000), folder)
         for job, pairs in co_rated_pairs(table).items():
@@ -100,7 +127,9 @@ def scale(folder):
 def growth_of_lists(folder):
     print("\n| Ratings | Users × items | Top 10 for all users |\n|---|---|---|")
     for rows, users, items in (10**5, 4000, 1000), (10**6, 4000, 10_000), (10**6, 40_000, 10_000):
-        ours = measure(sys.executable, "ours", "top", saved(power_law(rows, users, items), folder), 1, [20])
+        ours = measure(
+            sys.executable, "ours", "top", saved(power_law(rows, users, items), folder), 1, [20]
+        )
         print(f"| {rows:,} | {users:,} × {items:,} | {ours['seconds']:.2f} s |", flush=True)
 
 

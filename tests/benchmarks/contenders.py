@@ -21,8 +21,12 @@ class Surprise:
     def __init__(self, train):
         from surprise import Dataset, KNNWithMeans, Reader
 
-        self.data = Dataset.load_from_df(train[MAIN], Reader(rating_scale=(1, 5))).build_full_trainset()
-        self.model = KNNWithMeans(sim_options={"name": "pearson", "user_based": False}, verbose=False)
+        self.data = Dataset.load_from_df(
+            train[MAIN], Reader(rating_scale=(1, 5))
+        ).build_full_trainset()
+        self.model = KNNWithMeans(
+            sim_options={"name": "pearson", "user_based": False}, verbose=False
+        )
         self.model.fit(self.data)
 
     def predict(self, test, ks):
@@ -34,7 +38,9 @@ class Surprise:
         self.model.k = k
         for user in self.data.all_users():
             unrated = set(self.data.all_items()) - {item for item, _ in self.data.ur[user]}
-            yield sorted(unrated, key=lambda item, user=user: -self.model.estimate(user, item)[0])[:10]
+            yield sorted(unrated, key=lambda item, user=user: -self.model.estimate(user, item)[0])[
+                :10
+            ]
 
 
 class Cornac:
@@ -47,9 +53,13 @@ class Cornac:
 
     def predict(self, test, ks):
         users, items = self.data.uid_map, self.data.iid_map
-        pairs = [(users.get(user), items.get(item)) for user, item in zip(test["user"], test["item"])]
+        pairs = [
+            (users.get(user), items.get(item)) for user, item in zip(test["user"], test["item"])
+        ]
         for self.model.k in ks:
-            yield [self.data.global_mean if None in pair else self.model.score(*pair) for pair in pairs]
+            yield [
+                self.data.global_mean if None in pair else self.model.score(*pair) for pair in pairs
+            ]
 
     def top(self, k):
         self.model.k = k
@@ -67,7 +77,9 @@ class LensKit:
         from lenskit.knn import ItemKNNScorer
 
         cells = train[MAIN].drop_duplicates(["user", "item"])
-        self.data = from_interactions_df(cells.rename(columns={"user": "user_id", "item": "item_id"}))
+        self.data = from_interactions_df(
+            cells.rename(columns={"user": "user_id", "item": "item_id"})
+        )
         self.rows = self.data.interactions().matrix()
         self.model = ItemKNNScorer(max_nbrs=25)
         self.model.train(self.data)
@@ -89,7 +101,9 @@ class LensKit:
         everything = ItemList.from_vocabulary(self.data.items)
         for user in self.data.users.ids():
             history = self.rows.row_items(user)
-            scores = np.nan_to_num(self.model(RecQuery(user_id=user, history_items=history), everything).scores())
+            scores = np.nan_to_num(
+                self.model(RecQuery(user_id=user, history_items=history), everything).scores()
+            )
             scores[history.numbers()] = -np.inf
             yield np.argpartition(-scores, 10)[:10]
 
@@ -97,7 +111,9 @@ class LensKit:
 def slices(train, test):
     """Algorithm 1 in plain pandas, since no peer has it."""
     context = train.drop(columns=MAIN).where(lambda codes: codes > 0)
-    attribute = context.groupby(train["user"]).var(ddof=0).round(12).dropna(how="all").idxmin(axis=1)
+    attribute = (
+        context.groupby(train["user"]).var(ddof=0).round(12).dropna(how="all").idxmin(axis=1)
+    )
     served = pd.Series(False, test.index)
     for name, users in attribute.groupby(attribute).groups.items():
         own = train[train["user"].isin(users) & (train[name] > 0)]
@@ -158,7 +174,8 @@ def peak_megabytes():
 def main(library, job, path, folds, *ks):
     warnings.simplefilter("ignore")
     table = pd.DataFrame(
-        {name: column for name, column in np.load(path).items() if job == "CPBCF" or name in MAIN}, copy=False
+        {name: column for name, column in np.load(path).items() if job == "CPBCF" or name in MAIN},
+        copy=False,
     )
 
     def prepared(rows):
@@ -169,9 +186,13 @@ def main(library, job, path, folds, *ks):
             int(folds),
             list(map(int, ks)),
         )
-        return our_job(*arguments) if library == "ours" else peer_job(globals()[library], *arguments)
+        return (
+            our_job(*arguments) if library == "ours" else peer_job(globals()[library], *arguments)
+        )
 
-    prepared(table[table["user"].isin(table["user"].unique()[:20])].head(1000))()  # imports and compiles
+    prepared(
+        table[table["user"].isin(table["user"].unique()[:20])].head(1000)
+    )()  # imports and compiles
     seconds = best_time(prepared(table), clock=time.process_time)
     print(json.dumps({"seconds": seconds, "megabytes": peak_megabytes()}))
 

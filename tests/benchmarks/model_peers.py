@@ -15,7 +15,17 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 
 from contextrec.evaluation.controls import shuffled_within_users
 from contextrec.models.lists.ranker import Ranker, count_matrix, item_features
-from cpbcf_utils import EASE, ContextModel, ContextRanker, Popularity, RP3beta, Tuned, UserKNN, evaluate, load_ratings
+from cpbcf_utils import (
+    EASE,
+    ContextModel,
+    ContextRanker,
+    Popularity,
+    RP3beta,
+    Tuned,
+    UserKNN,
+    evaluate,
+    load_ratings,
+)
 from cpbcf_utils.notebook.data_files import choose_data, other_data_sets
 
 
@@ -30,7 +40,9 @@ class MyFM:
         self.encoder = OneHotEncoder(handle_unknown="ignore").fit(rows)
         groups = [len(levels) for levels in self.encoder.categories_]
         self.model = MyFMRegressor(self.rank)
-        self.model.fit(self.encoder.transform(rows), train.rating, n_iter=self.sweeps, group_shapes=groups)
+        self.model.fit(
+            self.encoder.transform(rows), train.rating, n_iter=self.sweeps, group_shapes=groups
+        )
 
     def predict(self, test):
         return self.model.predict(self.encoder.transform(test.frame.astype(str))).clip(1, 5)
@@ -46,9 +58,16 @@ class LightFM(Ranker):
 
     def askers(self, rows):
         rows = rows.before_choosing() if self.extras == "context" else rows.with_context([])
-        sizes = [len(self.train.user_ids) + 1, *(len(attribute.labels) + 1 for attribute in rows.attributes)]
-        columns = np.vstack([self._known(rows)[0], rows.codes + 1]) + np.cumsum([0, *sizes[:-1]])[:, None]
-        matrix = count_matrix(np.tile(np.arange(len(rows)), len(sizes)), columns.ravel(), (len(rows), sum(sizes)))
+        sizes = [
+            len(self.train.user_ids) + 1,
+            *(len(attribute.labels) + 1 for attribute in rows.attributes),
+        ]
+        columns = (
+            np.vstack([self._known(rows)[0], rows.codes + 1]) + np.cumsum([0, *sizes[:-1]])[:, None]
+        )
+        matrix = count_matrix(
+            np.tile(np.arange(len(rows)), len(sizes)), columns.ravel(), (len(rows), sum(sizes))
+        )
         return rows, sparse.csr_matrix(normalize(matrix, "l1"), dtype=np.float32)
 
     def _fit(self, train):
@@ -57,19 +76,28 @@ class LightFM(Ranker):
         rows, askers = self.askers(train)
         example, asker = rows.situations(per_user=True)
         chosen = count_matrix(asker, train.item, (len(example), len(train.item_ids))).sign()
-        items = [sparse.eye_array(len(train.item_ids)), *([item_features(train)] if self.extras != "ids" else [])]
+        items = [
+            sparse.eye_array(len(train.item_ids)),
+            *([item_features(train)] if self.extras != "ids" else []),
+        ]
         items = sparse.csr_matrix(sparse.hstack(items), dtype=np.float32)
         self.model = lightfm.LightFM(no_components=self.components, loss="warp", random_state=0)
         self.model.fit(sparse.coo_matrix(chosen), askers[example], items, epochs=self.epochs)
         self.bias, self.vectors = self.model.get_item_representations(items)
 
     def scores(self, requests):
-        return self.model.get_user_representations(self.askers(requests)[1])[1] @ self.vectors.T + self.bias
+        return (
+            self.model.get_user_representations(self.askers(requests)[1])[1] @ self.vectors.T
+            + self.bias
+        )
 
 
 def timed(model, ratings, metric, seeds=(0,), **options):
     """The mean score over the seeds, and the processor's seconds for one fold."""
-    start, options = time.process_time(), options | {"lists": False, "top_n": 10 if "@" in metric else None}
+    start, options = (
+        time.process_time(),
+        options | {"lists": False, "top_n": 10 if "@" in metric else None},
+    )
     trials = [evaluate({"model": model}, ratings, seed=seed, **options) for seed in seeds]
     seconds = (time.process_time() - start) / 5 / len(seeds)
     return np.mean([trial.scores(metric, intervals=False)["value"][0] for trial in trials]), seconds
@@ -77,15 +105,22 @@ def timed(model, ratings, metric, seeds=(0,), **options):
 
 def against_myfm(data_sets):
     print(
-        "| Data | myFM's best rank | Its RMSE | Its time | Ours, 200 sweeps | Ours, the default |\n" + "|---" * 6 + "|"
+        "| Data | myFM's best rank | Its RMSE | Its time | Ours, 200 sweeps | Ours, the default |\n"
+        + "|---" * 6
+        + "|"
     )
     for name, ratings in data_sets.items():
         ContextModel().fit(ratings.take(np.arange(200))).predict(ratings)  # compiles
         tried = {rank: timed(MyFM(rank), ratings, "RMSE", split="rows") for rank in (1, 4, 16)}
         rank = min(tried, key=tried.get)
         theirs, their_time = tried[rank]
-        ours = [timed(model, ratings, "RMSE", split="rows") for model in (ContextModel(sweeps=200), ContextModel())]
-        cells = " | ".join(f"{error:.4f}, {their_time / seconds:.1f} times as fast" for error, seconds in ours)
+        ours = [
+            timed(model, ratings, "RMSE", split="rows")
+            for model in (ContextModel(sweeps=200), ContextModel())
+        ]
+        cells = " | ".join(
+            f"{error:.4f}, {their_time / seconds:.1f} times as fast" for error, seconds in ours
+        )
         print(f"| {name} | {rank} | {theirs:.4f} | {their_time:.2f} s | {cells} |", flush=True)
 
 
@@ -101,16 +136,22 @@ def lists(data_sets):
     table = {}
     for name, ratings in data_sets.items():
         seeds = (0,) if len(ratings) > 10_000 else (0, 1, 2)
-        column = {label: timed(model, ratings, "NDCG@10", seeds)[0] for label, model in models.items()}
+        column = {
+            label: timed(model, ratings, "NDCG@10", seeds)[0] for label, model in models.items()
+        }
         shuffled = shuffled_within_users(ratings, 0)
-        column["ContextRanker, shuffled context"] = timed(ContextRanker(), shuffled, "NDCG@10", seeds)[0]
+        column["ContextRanker, shuffled context"] = timed(
+            ContextRanker(), shuffled, "NDCG@10", seeds
+        )[0]
         column["ContextRanker"], our_time = timed(ContextRanker(), ratings, "NDCG@10", seeds)
         grid = product(["ids", "features", "context"], [16, 64], [10, 30])
         tried = [timed(LightFM(*settings), ratings, "NDCG@10", seeds) for settings in grid]
         column["LightFM, the best of 12"], their_time = max(tried)
         table[name] = {label: f"{value:.3f}" for label, value in column.items()}
         table[name]["Times as fast as that LightFM"] = f"{their_time / our_time:.1f}"
-        table[name]["Times as fast as trying all 12"] = f"{sum(seconds for _, seconds in tried) / our_time:.0f}"
+        table[name]["Times as fast as trying all 12"] = (
+            f"{sum(seconds for _, seconds in tried) / our_time:.0f}"
+        )
     print("\n| NDCG@10 | " + " | ".join(table) + " |\n" + "|---" * (len(table) + 1) + "|")
     for label, row in pd.DataFrame(table).iterrows():
         print(f"| {label} | {' | '.join(row)} |")
@@ -123,7 +164,10 @@ def a_million():
         start = time.process_time()
         model.fit(ratings).recommend(ratings.users)
         cost = f"{time.process_time() - start:.1f} s, peak {peak_megabytes():.0f} MB"
-        print(f"{type(model).__name__}, a million ratings and a list for every user: {cost}\n", flush=True)
+        print(
+            f"{type(model).__name__}, a million ratings and a list for every user: {cost}\n",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

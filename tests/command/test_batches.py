@@ -49,13 +49,22 @@ class Project:
 
     def __init__(self, folder):
         self.folder, self.control = folder / "project", folder / "control"
-        shutil.copytree(ROOT / "cpbcf_utils", self.folder / "cpbcf_utils", ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / "cpbcf_utils",
+            self.folder / "cpbcf_utils",
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
         for path in self.control, self.folder / "notebooks", self.folder / "data", folder / "tmp":
             path.mkdir()
         shutil.copy(ROOT / "data" / "paper.csv", self.folder / "data")
         random_table(0).to_csv(self.folder / "mine.csv", index=False)
-        unlimited = {name: value for name, value in ENVIRONMENT.items() if not name.endswith("_THREADS")}
-        self.environment = unlimited | {"PYTHONPATH": str(self.folder), "TMPDIR": str(folder / "tmp")}
+        unlimited = {
+            name: value for name, value in ENVIRONMENT.items() if not name.endswith("_THREADS")
+        }
+        self.environment = unlimited | {
+            "PYTHONPATH": str(self.folder),
+            "TMPDIR": str(folder / "tmp"),
+        }
         for name in "01_a", "02_b", "06_timing":
             parameters = nbformat.v4.new_code_cell(
                 "data = None\nseed = 0\nout = None", metadata={"tags": ["parameters"]}
@@ -63,17 +72,24 @@ class Project:
             probe = nbformat.v4.new_code_cell(
                 PROBE.format(control=str(self.control), name=name, header=",".join(RESULT_COLUMNS))
             )
-            kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+            kernel = {
+                "kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}
+            }
             nbformat.write(
                 nbformat.v4.new_notebook(cells=[parameters, probe], metadata=kernel),
                 self.folder / "notebooks" / f"{name}.ipynb",
             )
 
     def start(self, *arguments):
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, as would its children
+        signal.signal(
+            signal.SIGINT, signal.default_int_handler
+        )  # a background job ignores it, as would its children
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(
-            [*COMMAND, "run", "--data", "mine.csv", *arguments], cwd=self.folder, env=self.environment, **pipes
+            [*COMMAND, "run", "--data", "mine.csv", *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            **pipes,
         )
 
     def run(self, *arguments, status=0):
@@ -87,7 +103,9 @@ class Project:
 
     def seen_by(self, name):
         """The folder and the thread limits of that notebook's kernel."""
-        logs = wait_for(lambda: [path for path in self.control.glob(f"started-{name}*") if path.stat().st_size])
+        logs = wait_for(
+            lambda: [path for path in self.control.glob(f"started-{name}*") if path.stat().st_size]
+        )
         return json.loads(logs[0].read_text("utf-8"))
 
     def results(self):
@@ -119,13 +137,26 @@ def cluster(tmp_path):
     def start(environment):
         def launch(kind, *arguments):
             (folder := tmp_path / f"node{len(processes)}").mkdir()
-            command = [sys.executable, "-m", "dask", kind, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+            command = [
+                sys.executable,
+                "-m",
+                "dask",
+                kind,
+                "--host",
+                "127.0.0.1",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             processes.append(
-                subprocess.Popen([*command, "--no-dashboard", *arguments], cwd=folder, env=environment, **quiet)
+                subprocess.Popen(
+                    [*command, "--no-dashboard", *arguments], cwd=folder, env=environment, **quiet
+                )
             )
 
-        launch("scheduler", "--port", "0", "--scheduler-file", record := tmp_path / "scheduler.json")
+        launch(
+            "scheduler", "--port", "0", "--scheduler-file", record := tmp_path / "scheduler.json"
+        )
         wait_for(lambda: record.is_file() and record.read_text("utf-8").rstrip().endswith("}"), 60)
         address = json.loads(record.read_text("utf-8"))["address"]
         for _ in range(2):
@@ -143,7 +174,9 @@ def test_a_failed_notebook_stops_no_other_and_is_retried_alone(project):
     summary = project.run(status=1)
     assert "FAILED mine-csv/seed-0/02_b, cell In [3]: AssertionError: told to fail" in summary
     assert pd.read_csv(project.results()[0])["notebook"].tolist() == ["01_a", "06_timing"]
-    assert "told to fail" in next(project.folder.glob("runs/*/*/*/02_b.failed/02_b.ipynb")).read_text("utf-8")
+    assert "told to fail" in next(
+        project.folder.glob("runs/*/*/*/02_b.failed/02_b.ipynb")
+    ).read_text("utf-8")
     (project.control / "break-02_b").unlink()
     project.run()
     assert [len(project.started(name)) for name in ("01", "02", "06")] == [1, 2, 1]
@@ -182,7 +215,9 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
         path.write_text(path.read_text("utf-8").replace("0.3", "0.2"), "utf-8")
 
     project.run("--only", "01")
-    first = {path: path.read_bytes() for path in project.folder.glob("runs/*/**/*.*") if path.is_file()}
+    first = {
+        path: path.read_bytes() for path in project.folder.glob("runs/*/**/*.*") if path.is_file()
+    }
     project.run("--only", "01", "--seed", "0", "1")
     assert len(project.started()) == 2
     for runs, change in enumerate(
@@ -197,7 +232,9 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
         project.run("--only", "01")
         assert len(project.started()) == runs
     assert all(path.read_bytes() == content for path, content in first.items())
-    newest = max(project.folder.glob("runs/*/*/*/01_a/00_results.csv"), key=lambda path: path.stat().st_mtime)
+    newest = max(
+        project.folder.glob("runs/*/*/*/01_a/00_results.csv"), key=lambda path: path.stat().st_mtime
+    )
     newest.write_text("edited", "utf-8")
     project.run("--only", "01")
     assert len(project.started()) == 6
@@ -205,14 +242,23 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
 
 
 def test_batches_at_once_share_work_and_leave_timing_notebooks_alone(project):
-    batches = [project.start("--jobs", "64", "--seed", *seeds) for seeds in (["0", "1"], ["0", "1"], ["2"])]
+    batches = [
+        project.start("--jobs", "64", "--seed", *seeds) for seeds in (["0", "1"], ["0", "1"], ["2"])
+    ]
     assert [(batch.communicate(timeout=300), batch.returncode)[1] for batch in batches] == [0, 0, 0]
     assert sorted(len(pd.read_csv(path)) for path in project.results()) == [3, 6]
-    spans = {path.name: list(map(float, path.read_text("utf-8").split())) for path in project.control.glob("ended-*")}
+    spans = {
+        path.name: list(map(float, path.read_text("utf-8").split()))
+        for path in project.control.glob("ended-*")
+    }
     assert len(spans) == 9
     for name, (start, end) in spans.items():
         if "timing" in name:
-            assert all(later > end or earlier < start for other, (later, earlier) in spans.items() if other != name)
+            assert all(
+                later > end or earlier < start
+                for other, (later, earlier) in spans.items()
+                if other != name
+            )
     assert int(project.seen_by("01_a-0")["NUMBA_NUM_THREADS"]) * min(4, cpu_count()) <= cpu_count()
     assert int(project.seen_by("06")["NUMBA_NUM_THREADS"]) == cpu_count()
 
@@ -222,14 +268,19 @@ def test_batches_at_once_share_work_and_leave_timing_notebooks_alone(project):
     [
         ({"NUMBA_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, ["3", "5", None, None]),
         # joblib treats this limit as it does a container's quota, which a test cannot set.
-        ({"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "", "MKL_NUM_THREADS": "7"}, ["1", "1", None, "7"]),
+        (
+            {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "", "MKL_NUM_THREADS": "7"},
+            ["1", "1", None, "7"],
+        ),
     ],
 )
 def test_the_users_thread_limits_and_cpu_quota_hold(project, settings, expected):
     project.environment |= settings
     project.run("--only", "06")
     seen = project.seen_by("06")
-    assert [seen.get(f"{library}_NUM_THREADS") for library in ("NUMBA", "OMP", "OPENBLAS", "MKL")] == expected
+    assert [
+        seen.get(f"{library}_NUM_THREADS") for library in ("NUMBA", "OMP", "OPENBLAS", "MKL")
+    ] == expected
 
 
 def test_braces_and_other_signs_in_paths_do_no_harm(project, tmp_path):
@@ -291,14 +342,23 @@ def test_files_that_the_user_saves_or_edits_are_kept_and_never_gathered(project)
 def test_a_folder_of_format_1_is_read_whole_and_its_edits_are_kept(tmp_path):
     task = Task("a/seed-0/01_a", "a", "01_a", "", {"seed": 0}, {}, {})
     table = ",".join(RESULT_COLUMNS).encode() + b"\na,0,01_a,held-out,M,,MAE,0.5,,\n"
-    record = {"format": 1, "key": task.key, "error": None, "versions": {}, "files": {"01_results.csv": digest(table)}}
+    record = {
+        "format": 1,
+        "key": task.key,
+        "error": None,
+        "versions": {},
+        "files": {"01_results.csv": digest(table)},
+    }
     (folder := store.batch_folder(tmp_path, [task]) / task.folder).mkdir(parents=True)
     before = {folder / "01_results.csv": table, folder / "record.json": json.dumps(record).encode()}
     for path, content in before.items():
         path.write_bytes(content)
     (results := folder.parents[2] / "results.csv").write_bytes(b"my notes")
     assert not run_batch([task], tmp_path).failures
-    assert results.read_bytes() == table and results.with_name("results.earlier-1.csv").read_bytes() == b"my notes"
+    assert (
+        results.read_bytes() == table
+        and results.with_name("results.earlier-1.csv").read_bytes() == b"my notes"
+    )
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
@@ -341,10 +401,19 @@ def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, cluster):
     here, there = (next(tmp_path.glob(f"{out}/*/results.csv")) for out in ("here", "there"))
     assert here.read_bytes() == there.read_bytes()
     results = pd.read_csv(here)
-    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and not results.duplicated(RESULT_KEY).any()
-    assert results.groupby("data")["k"].nunique().to_dict() == {"ratings.csv": 2, "ratings.csv (2)": 2}
+    assert (
+        list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS
+        and not results.duplicated(RESULT_KEY).any()
+    )
+    assert results.groupby("data")["k"].nunique().to_dict() == {
+        "ratings.csv": 2,
+        "ratings.csv (2)": 2,
+    }
     index = here.with_name("index.html").read_text("utf-8")
-    pages = [page.relative_to(here.parent).as_posix() for page in here.parent.glob("book.pages/*/*/*.html")]
+    pages = [
+        page.relative_to(here.parent).as_posix()
+        for page in here.parent.glob("book.pages/*/*/*.html")
+    ]
     assert len(pages) == 4 and all(page in index for page in pages)
     assert here.with_name("book.zip").read_bytes() == there.with_name("book.zip").read_bytes()
 
@@ -364,7 +433,18 @@ def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_p
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     notebook.cells[0].metadata["tags"] = ["parameters"]
     nbformat.write(notebook, tmp_path / "own.ipynb")
-    batch = ["--only", "own.ipynb", "--models", "mine.py", "--set", "folds", "2", "3", "--scheduler", address]
+    batch = [
+        "--only",
+        "own.ipynb",
+        "--models",
+        "mine.py",
+        "--set",
+        "folds",
+        "2",
+        "3",
+        "--scheduler",
+        address,
+    ]
     done = cpbcf("run", *batch, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     results = pd.read_csv(next(tmp_path.glob("runs/*/results.csv")))

@@ -23,7 +23,9 @@ from cpbcf_utils import InputError
 from cpbcf_utils.locations import notebooks
 from cpbcf_utils.notebook.formats import escaped
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
 DATA = b"user,item,rating\nprivate,1,5\n"
 MARKUP = "<i>x</i> $a$ {{ 1 + 1 }}"
 
@@ -47,7 +49,10 @@ def assert_every_link_leads_somewhere(site):
     pages = {path: read(path) for path in site.rglob("*.html")}
     for path, page in pages.items():
         for link in page("a", href=re.compile("^(?!https:)")):
-            assert target(path, link).is_file() and target(path, link).is_relative_to(site), (path, link)
+            assert target(path, link).is_file() and target(path, link).is_relative_to(site), (
+                path,
+                link,
+            )
             if anchor := link["href"].partition("#")[2]:
                 assert pages[target(path, link)].find(id=anchor), (path, link)
     return pages
@@ -56,20 +61,33 @@ def assert_every_link_leads_somewhere(site):
 @pytest.fixture(scope="module")
 def committed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("committed")
-    subprocess.run([sys.executable, ROOT / "scripts" / "book.py"], cwd=folder, env=ENVIRONMENT, check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "scripts" / "book.py"], cwd=folder, env=ENVIRONMENT, check=True
+    )
     return unzipped(folder / "site")
 
 
 def test_the_committed_book_has_every_notebook_picture_equation_link_and_table(committed):
     pages = assert_every_link_leads_somewhere(committed)
     for name, path in notebooks().items():
-        cells, main = nbformat.read(path, 4).cells, pages[committed / "book.pages" / f"{name}.html"].main
+        cells, main = (
+            nbformat.read(path, 4).cells,
+            pages[committed / "book.pages" / f"{name}.html"].main,
+        )
         prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-        pictures = [out for cell in cells for out in cell.get("outputs", []) if "image/png" in out.data]
-        assert [image["alt"] for image in main("img")] == [picture.metadata.alt for picture in pictures]
+        pictures = [
+            out for cell in cells for out in cell.get("outputs", []) if "image/png" in out.data
+        ]
+        assert [image["alt"] for image in main("img")] == [
+            picture.metadata.alt for picture in pictures
+        ]
         assert len(main("math", display="block")) == prose.count("$$") / 2
         assert not any("\\" in formula.text for formula in main("math"))
-        links = [link for link in main("a", href=re.compile(r"^\d\d_\w+\.html"), rel=False) if link.parent.name != "td"]
+        links = [
+            link
+            for link in main("a", href=re.compile(r"^\d\d_\w+\.html"), rel=False)
+            if link.parent.name != "td"
+        ]
         assert len(links) == len(re.findall(r"\]\(\w+\.ipynb", prose))
     offered = {path.name: path.read_bytes() for path in committed.rglob("*.csv")}
     assert offered == {path.name: path.read_bytes() for path in ROOT.glob("figures/*.csv")}
@@ -98,7 +116,9 @@ def test_a_reader_without_a_network_on_a_phone_and_then_a_desktop(committed):
         page.wait_for_url("**/03*.html")
         page.set_viewport_size({"width": 1280, "height": 800})
         assert page.locator("nav").is_visible()
-        above, below = (page.locator("mfrac").first.locator("> *").nth(part).bounding_box() for part in (0, 1))
+        above, below = (
+            page.locator("mfrac").first.locator("> *").nth(part).bounding_box() for part in (0, 1)
+        )
         assert above["y"] + above["height"] <= below["y"]
         code = page.locator(".code").first
         assert code.locator("pre").is_visible()
@@ -110,20 +130,29 @@ def test_a_reader_without_a_network_on_a_phone_and_then_a_desktop(committed):
         page.goto((committed / "slides.html").as_uri())
         page.keyboard.press("ArrowDown")
         page.wait_for_function("() => scrollY === innerHeight")
-        assert page.evaluate("[...document.querySelectorAll('.shown')].every(s => s.scrollHeight <= s.clientHeight)")
+        assert page.evaluate(
+            "[...document.querySelectorAll('.shown')].every(s => s.scrollHeight <= s.clientHeight)"
+        )
         assert not trouble
 
 
 def test_slides_are_refused_when_a_section_has_gone(tmp_path):
     renamed = tmp_path / "01_eda.ipynb"
-    renamed.write_text(notebooks()["01_eda"].read_text("utf-8").replace("## How full", "## How empty"), "utf-8")
+    renamed.write_text(
+        notebooks()["01_eda"].read_text("utf-8").replace("## How full", "## How empty"), "utf-8"
+    )
     with pytest.raises(InputError, match="01_eda has no section 'How full"):
         runpy.run_path(ROOT / "scripts" / "slides.py")["slides"](notebooks() | {"01_eda": renamed})
 
 
 def ran(folder, name, prose="", error=None, **files):
-    answer = new_output("display_data", {"text/html": f"<p>{escaped(MARKUP)} in {escaped(folder)}</p>"})
-    cells = [new_markdown_cell(f"{prose}\n\n## Answer"), new_code_cell(f"# {MARKUP}", outputs=[answer])]
+    answer = new_output(
+        "display_data", {"text/html": f"<p>{escaped(MARKUP)} in {escaped(folder)}</p>"}
+    )
+    cells = [
+        new_markdown_cell(f"{prose}\n\n## Answer"),
+        new_code_cell(f"# {MARKUP}", outputs=[answer]),
+    ]
     files = {f"{file}.csv": content for file, content in files.items()}
     files[f"{name}.ipynb"] = nbformat.writes(new_notebook(cells=cells)).encode()
     data, seed = folder[0] + MARKUP, int(folder.split("/")[1][-1])
@@ -135,7 +164,13 @@ def ran(folder, name, prose="", error=None, **files):
 def batch():
     links = "[on](04_cpbcf.ipynb#Answer), [absent](09_beyond_prefiltering.ipynb), $x^$"
     runs = [
-        ran(f"{data}/seed-{seed}/{name}-k{k},folds={folds}", name, links, scores=b"a\n1\n", copy=DATA)
+        ran(
+            f"{data}/seed-{seed}/{name}-k{k},folds={folds}",
+            name,
+            links,
+            scores=b"a\n1\n",
+            copy=DATA,
+        )
         for data, seed in [("a", 0), ("a", 1), ("b", 0)]
         for name in ("03_ibcf_baseline", "04_cpbcf")
         for k, folds in [(5, 2), (5, 3), (10, 3)]
@@ -143,7 +178,9 @@ def batch():
     runs.append(ran("a/seed-0/é #1 <i>", "é #1 <i>", "# Mine", cleaned=DATA + b"private,2,4\n"))
     runs.append(ran("a/seed-0/broken", "broken", "![](attachment:gone.png)"))
     runs.append(ran("b/seed-0/05_evaluation", "05_evaluation", error=MARKUP))
-    return dict(runs) | {Task("b/seed-0/lost", "b" + MARKUP, "lost", "", {}, {}, {}): Outcome({}, "no worker", {})}
+    return dict(runs) | {
+        Task("b/seed-0/lost", "b" + MARKUP, "lost", "", {}, {}, {}): Outcome({}, "no worker", {})
+    }
 
 
 def test_a_mixed_batch_links_like_with_like_and_shares_no_data(batch, tmp_path):
@@ -158,7 +195,10 @@ def test_a_mixed_batch_links_like_with_like_and_shares_no_data(batch, tmp_path):
         assert ", absent, x^" in pages[path].text and pages[path].main.text.count(MARKUP) == 3
     assert not any(page("i") or page("math") for page in pages.values())
     failures = [line.text.split() for line in pages[site / "index.html"].select("p.failed")]
-    assert failures == [["05_evaluation", "failed", *MARKUP.split()], ["lost", "failed", "no", "worker"]]
+    assert failures == [
+        ["05_evaluation", "failed", *MARKUP.split()],
+        ["lost", "failed", "no", "worker"],
+    ]
     visited = [site / "index.html"]
     while following := pages[visited[-1]].find(rel="next"):
         visited.append(target(visited[-1], following))
@@ -179,7 +219,9 @@ def test_the_same_batch_gives_the_same_bytes_and_keeps_what_the_user_changed(bat
     report(tmp_path, batch)
     assert contents().items() > made.items()
     kept = tmp_path / "book.pages.earlier-1"
-    assert (kept / "b/seed-0/lost.html").read_bytes() == b"edited" and (kept / "notes.txt").read_bytes() == b"mine"
+    assert (kept / "b/seed-0/lost.html").read_bytes() == b"edited" and (
+        kept / "notes.txt"
+    ).read_bytes() == b"mine"
 
 
 def stored(name, *index):
@@ -188,17 +230,26 @@ def stored(name, *index):
 
 def findings(kind):
     cells = nbformat.read(notebooks()["00_start_here"], 4).cells
-    return "\n".join(c.source for c in cells if c.cell_type == kind and "spoiler" in c.metadata.get("tags", []))
+    return "\n".join(
+        c.source for c in cells if c.cell_type == kind and "spoiler" in c.metadata.get("tags", [])
+    )
 
 
 def test_the_start_pages_figure_shows_the_committed_gains():
-    assignment = next(node for node in ast.parse(findings("code")).body if isinstance(node, ast.Assign))
+    assignment = next(
+        node for node in ast.parse(findings("code")).body if isinstance(node, ast.Assign)
+    )
     gains, measures = stored("05_differences", "view", "k", "metric"), ["Precision", "Recall", "F1"]
     own, borrowed = (
-        gains.loc[view, 10].loc[measures, ["value", "low", "high"]] for view in ("pooled", "with IBCF's fallback")
+        gains.loc[view, 10].loc[measures, ["value", "low", "high"]]
+        for view in ("pooled", "with IBCF's fallback")
     )
-    np.testing.assert_allclose(list(ast.literal_eval(assignment.value).values()), [own, borrowed], rtol=0, atol=5e-4)
-    assert (own["high"] < 0).tolist() == [False, True, True] and (borrowed["low"] * borrowed["high"] < 0).all()
+    np.testing.assert_allclose(
+        list(ast.literal_eval(assignment.value).values()), [own, borrowed], rtol=0, atol=5e-4
+    )
+    assert (own["high"] < 0).tolist() == [False, True, True] and (
+        borrowed["low"] * borrowed["high"] < 0
+    ).all()
     assert max(*own["high"], *borrowed["high"]) < 0.05  # the least gain that the paper claims
 
 
@@ -217,6 +268,14 @@ def test_the_start_pages_sentences_state_the_committed_results():
         "from {without:.3f} to {with context:.3f}.".format_map(lists.loc["real context"]),
     ]:
         assert sentence in findings("markdown")
-    assert wins["Recall"] and wins["F1"] and context.loc["LDOS-CoMoDa", "high"] < 0 < lists.loc["real context", "low"]
-    assert 0.4 < lists.loc["without shared viewings", "value"] / lists.loc["real context", "value"] < 0.6
+    assert (
+        wins["Recall"]
+        and wins["F1"]
+        and context.loc["LDOS-CoMoDa", "high"] < 0 < lists.loc["real context", "low"]
+    )
+    assert (
+        0.4
+        < lists.loc["without shared viewings", "value"] / lists.loc["real context", "value"]
+        < 0.6
+    )
     assert (stored("claims", "claim").loc[["C11", "C12"], "low"] > 1).all()

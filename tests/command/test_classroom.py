@@ -39,9 +39,14 @@ def hand_in(path, notebook):
 def attempted(tmp_path_factory):
     """Notebook 1 as it is saved after an attempt, with the outputs of a real kernel."""
     stub = cell_with(student_copy(), 'check("density"').source
-    cells = ["from cpbcf_utils.teaching import check", *(stub.replace("...", body) for body in ATTEMPTS.values())]
+    cells = [
+        "from cpbcf_utils.teaching import check",
+        *(stub.replace("...", body) for body in ATTEMPTS.values()),
+    ]
     ran = new_notebook(cells=list(map(new_code_cell, cells)))
-    NotebookClient(ran, allow_errors=True, resources={"metadata": {"path": tmp_path_factory.mktemp("empty")}}).execute()
+    NotebookClient(
+        ran, allow_errors=True, resources={"metadata": {"path": tmp_path_factory.mktemp("empty")}}
+    ).execute()
 
     def saved(attempt):
         cell, notebook = ran.cells[1 + list(ATTEMPTS).index(attempt)], student_copy()
@@ -58,19 +63,34 @@ def test_a_later_week_adds_notebooks_and_leaves_the_students_work(tmp_path):
     cpbcf("init", "course", "--student", "--only", "01", "3", cwd=tmp_path)
     assert held() == {"01_eda", "03_ibcf_baseline"}
     (mine := tmp_path / "course" / "01_eda.ipynb").write_text("my work", "utf-8")
-    assert "Start with 05_" in cpbcf("init", "course", "--student", "--only", "01", "05", cwd=tmp_path).stdout
+    assert (
+        "Start with 05_"
+        in cpbcf("init", "course", "--student", "--only", "01", "05", cwd=tmp_path).stdout
+    )
     assert cpbcf("init", "course", "--only", "06", "99", cwd=tmp_path).returncode == 2
     assert "cannot be read" in cpbcf("init", "course", "--only", "06", mine, cwd=tmp_path).stderr
-    assert held() == {"01_eda", "03_ibcf_baseline", "05_evaluation"} and mine.read_text("utf-8") == "my work"
+    assert (
+        held() == {"01_eda", "03_ibcf_baseline", "05_evaluation"}
+        and mine.read_text("utf-8") == "my work"
+    )
 
 
-@pytest.mark.parametrize(("student", "kept"), [(True, ["answer"]), (False, ["answer", "spoiler", "solution"])])
-def test_the_start_page_always_comes_and_students_get_no_spoilers(tmp_path, monkeypatch, student, kept):
-    cells = [new_markdown_cell(tag, metadata={"tags": [tag]}) for tag in ("answer", "spoiler", "solution")]
+@pytest.mark.parametrize(
+    ("student", "kept"), [(True, ["answer"]), (False, ["answer", "spoiler", "solution"])]
+)
+def test_the_start_page_always_comes_and_students_get_no_spoilers(
+    tmp_path, monkeypatch, student, kept
+):
+    cells = [
+        new_markdown_cell(tag, metadata={"tags": [tag]})
+        for tag in ("answer", "spoiler", "solution")
+    ]
     hand_in(start := tmp_path / "00_start_here.ipynb", new_notebook(cells=cells))
     monkeypatch.setattr(copies, "notebooks", lambda: notebooks() | {start.stem: start})
     copies.copy_notebooks(tmp_path / "course", student, [notebooks()["04_cpbcf"]])
-    assert [cell.source for cell in nbformat.read(tmp_path / "course" / start.name, 4).cells] == kept
+    assert [
+        cell.source for cell in nbformat.read(tmp_path / "course" / start.name, 4).cells
+    ] == kept
 
 
 @pytest.mark.parametrize(("name", "following"), list(pairwise([*LESSONS, "00_start_here"])))
@@ -95,12 +115,18 @@ def test_the_table_says_what_became_of_each_check_and_names_odd_files(tmp_path, 
     hand_in(tmp_path / "b_01_eda.ipynb", attempted("wrong"))
     hand_in(tmp_path / "late" / "c final.ipynb", attempted("untouched"))
     hand_in(tmp_path / "d.ipynb", attempted("broken"))
-    cell_with(edited := attempted("right"), RIGHT).source += f"\nopen({str(tmp_path / 'ran')!r}, 'w')"
+    cell_with(
+        edited := attempted("right"), RIGHT
+    ).source += f"\nopen({str(tmp_path / 'ran')!r}, 'w')"
     hand_in(tmp_path / "e.ipynb", edited)
     (removed := attempted("right")).cells.remove(cell_with(removed, RIGHT))
     hand_in(tmp_path / "f.ipynb", removed)
     hand_in(tmp_path / "g.ipynb", new_notebook(cells=[new_markdown_cell("## Answer")]))
-    for name, content in {"h.ipynb": b'{"cells": [1]}', "i.ipynb": b"", "j/work.pdf": b"%PDF\xff"}.items():
+    for name, content in {
+        "h.ipynb": b'{"cells": [1]}',
+        "i.ipynb": b"",
+        "j/work.pdf": b"%PDF\xff",
+    }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
     table = class_table(tmp_path).set_index("student")
@@ -114,7 +140,13 @@ def test_the_table_says_what_became_of_each_check_and_names_odd_files(tmp_path, 
         "f": "check removed",
     } | dict.fromkeys("ghij", "not handed in")
     assert table["03 similarity"][["a", "b"]].tolist() == ["not run", "not handed in"]
-    phrases = {"a": "second copy", "g": "none of the course's", "h": "cannot be", "i": "cannot be", "j": "work.pdf"}
+    phrases = {
+        "a": "second copy",
+        "g": "none of the course's",
+        "h": "cannot be",
+        "i": "cannot be",
+        "j": "work.pdf",
+    }
     assert all(phrase in table["notes"][student] for student, phrase in phrases.items())
     assert not (tmp_path / "ran").exists() and (table.filter(like="answer") == "").all(axis=None)
 
@@ -125,7 +157,9 @@ def test_answers_are_found_where_they_were_typed_and_stay_text(tmp_path):
     cell_with(notebook, "**3. ").source += "\n\nIt comes too late."
     notebook.cells.insert(-1, new_code_cell("20 / 2000"))
     hand_in(tmp_path / "in" / "@a.ipynb", notebook)
-    (saved := tmp_path / "in" / "@a.ipynb").write_bytes(saved.read_bytes().replace(b"late.", rb"late.\ud83d"))
+    (saved := tmp_path / "in" / "@a.ipynb").write_bytes(
+        saved.read_bytes().replace(b"late.", rb"late.\ud83d")
+    )
     done = cpbcf("progress", "in", "--out", "class.csv", cwd=tmp_path)
     assert re.search(r"01 density +not run\nanswers +2", done.stdout), done.stderr
     row = pd.read_csv(tmp_path / "class.csv").iloc[0]
@@ -139,9 +173,16 @@ def test_answers_are_found_where_they_were_typed_and_stay_text(tmp_path):
 
 def test_the_projects_first_model_can_be_scored(tmp_path):
     question = cell_with(student_copy("09_beyond_prefiltering"), "A project").source
-    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", question, re.DOTALL)[1], "utf-8")
-    train, test = (ratings := stand_in()).take(ratings.item % 2 == 0), ratings.take(ratings.item % 2 == 1)
+    (tmp_path / "mine.py").write_text(
+        re.search(r"```python\n(.*?)```", question, re.DOTALL)[1], "utf-8"
+    )
+    train, test = (
+        (ratings := stand_in()).take(ratings.item % 2 == 0),
+        ratings.take(ratings.item % 2 == 1),
+    )
     means = train.frame.groupby("user")["rating"].mean()
-    errors = [abs(row.rating - means.get(row.user, means.mean())) for row in test.frame.itertuples()]
+    errors = [
+        abs(row.rating - means.get(row.user, means.mean())) for row in test.frame.itertuples()
+    ]
     trial = evaluate(load_models(tmp_path / "mine.py"), train, test=test, lists=False)
     assert trial.scores("MAE")["value"][0] == pytest.approx(sum(errors) / len(errors))

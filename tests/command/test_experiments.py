@@ -16,7 +16,16 @@ from cpbcf_command.batch.compare import compare
 from cpbcf_command.batch.plan import plan
 from cpbcf_command.batch.worker import run_notebook
 from cpbcf_command.command import main, parser
-from cpbcf_utils import CPBCF, IBCF, InputError, Mean, cross_validate, evaluate, load_ratings, to_latex
+from cpbcf_utils import (
+    CPBCF,
+    IBCF,
+    InputError,
+    Mean,
+    cross_validate,
+    evaluate,
+    load_ratings,
+    to_latex,
+)
 from cpbcf_utils.notebook.choices import apply_choices
 from cpbcf_utils.notebook.formats import RESULT_COLUMNS
 from cpbcf_utils.published.readings import variance_of_shares
@@ -68,27 +77,53 @@ def planned(arguments):
 
 
 def test_own_models_and_varied_choices_score_as_they_do_in_python(folder):
-    arguments = "--data a.csv --models mine.py --only 05 --k 5 --set relevant 3 --set split pairs rows"
+    arguments = (
+        "--data a.csv --models mine.py --only 05 --k 5 --set relevant 3 --set split pairs rows"
+    )
     arguments += " --set fallback IBCF --set negative true --set variance shares"
     done = cpbcf("run", *arguments.split(), cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
     results = pd.read_csv(next(folder.glob("runs/*/results.csv")))
-    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and set(results["relevant"]) == {3}
-    ratings, filtered = load_ratings(TABLE, relevant=3), CPBCF(5, variance_of_shares, fallback="IBCF", negative=True)
+    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and set(results["relevant"]) == {
+        3
+    }
+    ratings, filtered = (
+        load_ratings(TABLE, relevant=3),
+        CPBCF(5, variance_of_shares, fallback="IBCF", negative=True),
+    )
     for split, protocol in ("pairs", "held-out"), ("rows", "held-out, pairs may recur"):
         models = {"CPBCF": filtered, "Mine & co": UserMean(), "Three": IBCF(k=3)}
-        expected = cross_validate(models, ratings, repeats=10, split=split).query("metric != 'Fallbacks'")
+        expected = cross_validate(models, ratings, repeats=10, split=split).query(
+            "metric != 'Fallbacks'"
+        )
         ours = results[(results["split"] == split) & (results["protocol"] == protocol)]
         ours = ours.merge(expected, on=["model", "metric"])
-        assert len(ours) == 18 and ours["value_x"].tolist() == pytest.approx(ours["value_y"].tolist())
+        assert len(ours) == 18 and ours["value_x"].tolist() == pytest.approx(
+            ours["value_y"].tolist()
+        )
     assert set(results.query("model == 'Ranker'")["metric"]) == {"NDCG"}
     made = next(folder.glob("runs/*/*/*/*split=rows*"))
-    assert {path.stem for path in made.glob("*.png")} == {path.stem for path in made.glob("*.svg")} != set()
+    assert (
+        {path.stem for path in made.glob("*.png")}
+        == {path.stem for path in made.glob("*.svg")}
+        != set()
+    )
     assert r"Mine \& co" in (made / "05_scores.tex").read_text("utf-8")
 
 
 def test_a_notebook_of_ones_own_is_varied_kept_whole_and_run_again(folder):
-    arguments = ["run", "--only", "own.ipynb", "--set", "alpha", "0.1", "1", "--set", "label", "007"]
+    arguments = [
+        "run",
+        "--only",
+        "own.ipynb",
+        "--set",
+        "alpha",
+        "0.1",
+        "1",
+        "--set",
+        "label",
+        "007",
+    ]
     assert cpbcf(*arguments, cwd=folder).returncode == 0
     notes = sorted(path.read_text("utf-8") for path in folder.glob("runs/*/*/*/own*/sub/note.txt"))
     assert notes == ["[0.1, '007']", "[1, '007']"]
@@ -191,7 +226,10 @@ def test_a_batch_shows_no_id_but_that_of_the_user_who_was_named(folder):
 
 def test_an_edit_changes_only_the_tasks_that_depend_on_it(folder):
     def keys():
-        return {task.notebook[:2]: task.key for task in planned("--data a.csv --models mine.py --only 03 05 own.ipynb")}
+        return {
+            task.notebook[:2]: task.key
+            for task in planned("--data a.csv --models mine.py --only 03 05 own.ipynb")
+        }
 
     for file, dependent in ("mine.py", {"05"}), ("parts.py", {"05", "ow"}), ("broken.py", set()):
         before = keys()
@@ -245,19 +283,39 @@ def test_wrong_experiments_are_refused_before_anything_runs(folder, capsys, argu
 
 
 def test_the_choices_that_change_the_data():
-    ratings, _ = apply_choices(load_ratings(TABLE), {"repeated": "last", "tie": "last", "minus_one": "a value"})
+    ratings, _ = apply_choices(
+        load_ratings(TABLE), {"repeated": "last", "tie": "last", "minus_one": "a value"}
+    )
     last = TABLE.drop_duplicates(["user", "item"], keep="last")
-    assert ratings.rating.tolist() == last["rating"].tolist() and ratings.context == ["mood", "place", "time"]
-    assert ratings.frame["mood"].astype(str).replace("(missing)", "-1").tolist() == last["mood"].astype(str).tolist()
+    assert ratings.rating.tolist() == last["rating"].tolist() and ratings.context == [
+        "mood",
+        "place",
+        "time",
+    ]
+    assert (
+        ratings.frame["mood"].astype(str).replace("(missing)", "-1").tolist()
+        == last["mood"].astype(str).tolist()
+    )
 
 
 def batch(folder, parameters, numpy, rows, **settings):
     """A batch's folder as format 1 lays it out. The first release wrote no settings into results.csv."""
     (task := folder / "a-csv" / "seed-0" / "05_evaluation").mkdir(parents=True)
-    record = {"format": 1, "notebook": task.name, "parameters": parameters, "versions": {"numpy": numpy, "numba": "1"}}
-    (task / "record.json").write_text(json.dumps(record | {"sha256": {"notebook": "ab", "package": numpy}}), "utf-8")
-    results = [("a.csv", parameters["seed"], task.name, "held-out", *row, None, None) for row in rows]
-    pd.DataFrame(results, columns=RESULT_COLUMNS).assign(**settings).to_csv(folder / "results.csv", index=False)
+    record = {
+        "format": 1,
+        "notebook": task.name,
+        "parameters": parameters,
+        "versions": {"numpy": numpy, "numba": "1"},
+    }
+    (task / "record.json").write_text(
+        json.dumps(record | {"sha256": {"notebook": "ab", "package": numpy}}), "utf-8"
+    )
+    results = [
+        ("a.csv", parameters["seed"], task.name, "held-out", *row, None, None) for row in rows
+    ]
+    pd.DataFrame(results, columns=RESULT_COLUMNS).assign(**settings).to_csv(
+        folder / "results.csv", index=False
+    )
     return folder
 
 
@@ -265,7 +323,11 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
     rows = [("IBCF", "5", "MAE", 0.8), ("Mean", "", "MAE", 0.9), ("Mean", "", "Precision", None)]
     old = batch(tmp_path / "old" / "a-1", {"seed": 0}, "2.1", [*rows, ("Bias", "", "MAE", 0.7)])
     new = batch(
-        tmp_path / "new", {"seed": 1, "relevant": 3}, "2.4", [("IBCF", "5", "MAE", 0.75), *rows[1:]], relevant=3
+        tmp_path / "new",
+        {"seed": 1, "relevant": 3},
+        "2.4",
+        [("IBCF", "5", "MAE", 0.75), *rows[1:]],
+        relevant=3,
     )
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()}
     text = " ".join(compare(old.parent, new).split())
@@ -276,8 +338,14 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
         "Of the 3 results that both have, 1 differ",
     ):
         assert part in text
-    assert "1 are only in the first" in text and "IBCF 5 MAE 0.8000 0.7500 -0.0500" in text and "numba" not in text
-    assert "0 differ" in compare(new, new) and all(path.read_bytes() == content for path, content in before.items())
+    assert (
+        "1 are only in the first" in text
+        and "IBCF 5 MAE 0.8000 0.7500 -0.0500" in text
+        and "numba" not in text
+    )
+    assert "0 differ" in compare(new, new) and all(
+        path.read_bytes() == content for path, content in before.items()
+    )
     (book := tmp_path / "book").mkdir()
     shutil.copy(new / "results.csv", book)
     assert "The second batch records no versions" in compare(new, book)
@@ -294,23 +362,37 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
 
 
 def test_a_p_value_is_the_one_that_goes_with_its_interval():
-    trial = evaluate({"IBCF": IBCF(), "CPBCF": CPBCF(), "Mean": Mean()}, load_ratings(TABLE), k=[1, 5])
+    trial = evaluate(
+        {"IBCF": IBCF(), "CPBCF": CPBCF(), "Mean": Mean()}, load_ratings(TABLE), k=[1, 5]
+    )
     gaps = trial.differences(["IBCF", "CPBCF"], "Mean", ["MAE", "RMSE", "Recall"]).dropna()
     gaps = pd.concat([gaps, trial.differences("IBCF", "CPBCF")])
-    assert ((gaps["p"] < 0.05) == (gaps["low"] * gaps["high"] > 0)).all() and 0 < (gaps["p"] < 0.05).mean() < 1
+    assert ((gaps["p"] < 0.05) == (gaps["low"] * gaps["high"] > 0)).all() and 0 < (
+        gaps["p"] < 0.05
+    ).mean() < 1
     plain = trial.differences("CPBCF", "Mean", "MAE", comparisons=1).iloc[0]
     rows = TABLE["user"].value_counts()
     t = stats.t(rows.sum() ** 2 / (rows**2).sum() - 1)
     error = (plain["high"] - plain["value"]) / t.ppf(0.975)
     assert plain["p"] == pytest.approx(2 * t.sf(abs(plain["value"]) / error))
-    assert trial.differences("CPBCF", "Mean", "MAE", comparisons=7)["p"][0] == pytest.approx(min(1, 7 * plain["p"]))
+    assert trial.differences("CPBCF", "Mean", "MAE", comparisons=7)["p"][0] == pytest.approx(
+        min(1, 7 * plain["p"])
+    )
 
 
 def test_a_typeset_table_keeps_names_as_text():
     table = pd.DataFrame(
-        {"model": [r"[a]_b & \input{x} 5% ~RP3β", "*c"], "k": pd.array([5, None], "Int64"), "metric": "F1"}
+        {
+            "model": [r"[a]_b & \input{x} 5% ~RP3β", "*c"],
+            "k": pd.array([5, None], "Int64"),
+            "metric": "F1",
+        }
     )
-    text = to_latex(table.assign(value=[-0.01234, None], low=[-0.1, None], high=[-0.0001, None], p=[0.0004, None]))
+    text = to_latex(
+        table.assign(
+            value=[-0.01234, None], low=[-0.1, None], high=[-0.0001, None], p=[0.0004, None]
+        )
+    )
     assert text.splitlines()[4:6] == [
         r"{[}a{]}\_b \& \textbackslash{}input\{x\} 5\% \textasciitilde{}RP3$\beta$ & 5 & F1 & $-0.012$"
         r" & {[}$-0.100$, $-0.000$] & $<0.001$ \\",
@@ -321,8 +403,14 @@ def test_a_typeset_table_keeps_names_as_text():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("rows", [40, 120])
 def test_a_typeset_table_compiles_and_fits_its_pages(tmp_path, rows):
-    text = to_latex(pd.DataFrame({"model": [r"[a]_b & \x 5% ~β"] * rows, "value": 0.5, "low": 0, "high": 1, "p": 0}))
+    text = to_latex(
+        pd.DataFrame(
+            {"model": [r"[a]_b & \x 5% ~β"] * rows, "value": 0.5, "low": 0, "high": 1, "p": 0}
+        )
+    )
     document = rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{text}\end{{document}}"
     (tmp_path / "table.tex").write_text(document, "utf-8")
-    done = subprocess.run(["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, input=b"", capture_output=True)
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, input=b"", capture_output=True
+    )
     assert done.returncode == 0 and b"too high" not in done.stdout

@@ -6,7 +6,16 @@ import pytest
 from helpers import UserMean, random_table
 
 import cpbcf_utils as study
-from cpbcf_utils import CPBCF, IBCF, ContextModel, InputError, Mean, evaluate, load_ratings, selectors
+from cpbcf_utils import (
+    CPBCF,
+    IBCF,
+    ContextModel,
+    InputError,
+    Mean,
+    evaluate,
+    load_ratings,
+    selectors,
+)
 
 TABLE = random_table(0)
 RATINGS = load_ratings(TABLE)
@@ -20,8 +29,12 @@ OF_A_MODEL = {
     "n must be": lambda model: model.recommend([1], n=0),
     "does not use the situation": lambda model: model.recommend([1], context={"mood": 1}),
     "column named user": lambda model: model.recommend(pd.DataFrame({"mood": [1]})),
-    "'mod' is not a context attribute": lambda model: model.recommend(pd.DataFrame({"user": [1], "mod": 1})),
-    "9 is not a value of mood": lambda model: model.recommend(pd.DataFrame({"user": [1], "mood": 9})),
+    "'mod' is not a context attribute": lambda model: model.recommend(
+        pd.DataFrame({"user": [1], "mod": 1})
+    ),
+    "9 is not a value of mood": lambda model: model.recommend(
+        pd.DataFrame({"user": [1], "mood": 9})
+    ),
     "k is empty": lambda model: model.predict(TEST, k=[]),
     "k must be": lambda model: model.predict(TEST, k=2.5),
     "load_ratings": lambda model: model.predict(TEST.frame),
@@ -60,9 +73,13 @@ OTHERS = {
     "are all equal": lambda: evaluate(ONE, load_ratings(TABLE.assign(rating=3))),
     "too few rows": lambda: evaluate(ONE, load_ratings(TABLE[:6])),
     "0.0% of the ratings": lambda: evaluate(ONE, load_ratings(TABLE, relevant=6)),
-    "there is no context": lambda: evaluate({"post": study.PostFilter()}, load_ratings(TABLE.iloc[:, :3])),
+    "there is no context": lambda: evaluate(
+        {"post": study.PostFilter()}, load_ratings(TABLE.iloc[:, :3])
+    ),
     "no neighbours to count": lambda: Mean().fit(TRAIN).predict(TEST, k=5),
-    "does not use the situation": lambda: ContextModel(context=False).fit(TRAIN).recommend([1], context={"mood": 1}),
+    "does not use the situation": lambda: (
+        ContextModel(context=False).fit(TRAIN).recommend([1], context={"mood": 1})
+    ),
     "must be a dictionary": lambda: study.PostFilter().fit(TRAIN).recommend([1], context="mood"),
     "not been fitted": lambda: IBCF().predict(TEST),
     "k must be a whole number of 1 or more, not 'ten'": lambda: IBCF(k="ten").fit(TRAIN),
@@ -71,7 +88,9 @@ OTHERS = {
     "fallback must be one of": lambda: CPBCF(fallback="mean").fit(TRAIN),
     "a has k=10": lambda: evaluate({"a": IBCF(k=10)}, RATINGS, k=5),
     "scored once": lambda: evaluate(ONE, RATINGS, sample=9, repeats=2),
-    "UserMean's constructor has no setting 'x'": lambda: study.Tuned(UserMean(), {"x": [1]}).fit(TRAIN),
+    "UserMean's constructor has no setting 'x'": lambda: study.Tuned(UserMean(), {"x": [1]}).fit(
+        TRAIN
+    ),
     "selector must be": lambda: study.PreFilter(IBCF(), "variance").fit(TRAIN),
     "others must lie between": lambda: study.RequestFilter(others=2).fit(TRAIN),
     "alpha must lie between": lambda: study.Splitting(alpha=5).fit(TRAIN),
@@ -87,7 +106,9 @@ OTHERS = {
     "top_n must be": lambda: evaluate(ONE, RATINGS, top_n=0),
     "penalty must lie": lambda: study.EASE(penalty=0).fit(TRAIN),
     "diverged": lambda: study.BiasedMF(learning_rate=1).fit(RATINGS),
-    "no setting 'lambda'. Its settings: penalty": lambda: study.Tuned(study.EASE(), {"lambda": [1]}).fit(TRAIN),
+    "no setting 'lambda'. Its settings: penalty": lambda: study.Tuned(
+        study.EASE(), {"lambda": [1]}
+    ).fit(TRAIN),
     "penalty must be a number": lambda: study.Tuned(study.EASE(), {"penalty": ["big"]}).fit(TRAIN),
     "grid must be": lambda: study.Tuned(IBCF(), [5, 10]).fit(TRAIN),
     "not 'RMSE'": lambda: study.Tuned(study.EASE(), {"penalty": [1]}, metric="RMSE").fit(RATINGS),
@@ -128,6 +149,8 @@ def test_a_metric_can_be_named_alone_and_in_any_case(trial):
 
 
 def test_models_keep_their_own_k():
-    scores = study.cross_validate({"a": IBCF(k=1), "b": IBCF(k=30)}, RATINGS).query("metric == 'MAE'")
+    scores = study.cross_validate({"a": IBCF(k=1), "b": IBCF(k=30)}, RATINGS).query(
+        "metric == 'MAE'"
+    )
     swept = study.cross_validate(ONE, RATINGS, k=[1, 30]).query("metric == 'MAE'")
     assert scores[["k", "value"]].to_numpy().tolist() == swept[["k", "value"]].to_numpy().tolist()

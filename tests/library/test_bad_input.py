@@ -12,7 +12,9 @@ from cpbcf_utils.notebook.data_files import choose_data
 
 GOOD = random_table(0, rows=60)
 WORDS = (
-    GOOD.iloc[:, :3].assign(place=["home", "out"] * 30, company=["alone", "partner", "kids"] * 20).to_csv(index=False)
+    GOOD.iloc[:, :3]
+    .assign(place=["home", "out"] * 30, company=["alone", "partner", "kids"] * 20)
+    .to_csv(index=False)
 )
 
 
@@ -33,56 +35,122 @@ CASES = {
         "'who'",
         "--user-column",
     ),
-    "unclear column": (GOOD.assign(score=1).to_csv(index=False), "'rating' or 'score'", "--rating-column"),
+    "unclear column": (
+        GOOD.assign(score=1).to_csv(index=False),
+        "'rating' or 'score'",
+        "--rating-column",
+    ),
     "no header": (GOOD.to_csv(index=False, header=False), "header"),
     "one name twice": (GOOD.assign(MOOD=1).to_csv(index=False), "two columns are named 'MOOD'"),
-    "word as rating": (with_cell("rating", "good"), "row 5, column 'rating': 'good' is not a number"),
+    "word as rating": (
+        with_cell("rating", "good"),
+        "row 5, column 'rating': 'good' is not a number",
+    ),
     "empty rating": (with_cell("rating", ""), "row 5, column 'rating': a cell with no value"),
     "infinite rating": (with_cell("rating", "1e999"), "row 5", "not a number"),
     "rows above the header": ("Title\n\n" + with_cell("rating", "x"), "row 7"),
     "missing id": (with_cell("item", " "), "row 5, column 'item'", "missing id"),
     "NA among ids": (with_cell("user", "NA"), "row 5, column 'user'", "missing id"),
-    "thousands or decimals": (with_cell("rating", "1,234"), "row 5", "decimal comma or a thousands"),
+    "thousands or decimals": (
+        with_cell("rating", "1,234"),
+        "row 5",
+        "decimal comma or a thousands",
+    ),
     "unlisted marker": (with_cell("mood", "n/a"), "row 5, column 'mood'", "--missing"),
     "negative in brackets": (with_cell("mood", "(1)"), "row 5, column 'mood'", "plain number"),
-    "word among decimals": (with_cell("mood", "warm", random_table(0).assign(mood=lambda t: t.index / 8)), "'warm'"),
+    "word among decimals": (
+        with_cell("mood", "warm", random_table(0).assign(mood=lambda t: t.index / 8)),
+        "'warm'",
+    ),
     "totals": (GOOD.to_csv(index=False) + "Total,600,180,,,\n", "row 62", "totals"),
     "nan among ids": (with_cell("user", "nan"), "row 5, column 'user'", "missing id"),
-    "no context": (GOOD.iloc[:, :3].assign(site="a").to_csv(index=False), "no context", "one value", "--context"),
+    "no context": (
+        GOOD.iloc[:, :3].assign(site="a").to_csv(index=False),
+        "no context",
+        "one value",
+        "--context",
+    ),
     "too few rows": (GOOD[:6].to_csv(index=False), "too few rows"),
     "equal ratings": (GOOD.assign(rating=3).to_csv(index=False), "'rating' are all equal"),
-    "few relevant": (GOOD.loc[[*GOOD.index] * 5].assign(rating=[1, 2] * 149 + [3, 5]).to_csv(), "0.3%", "--relevant"),
-    "stray code": (with_cell("rating", 99), "row 5, column 'rating': '99'", "from 1 to 5", "--relevant"),
+    "few relevant": (
+        GOOD.loc[[*GOOD.index] * 5].assign(rating=[1, 2] * 149 + [3, 5]).to_csv(),
+        "0.3%",
+        "--relevant",
+    ),
+    "stray code": (
+        with_cell("rating", 99),
+        "row 5, column 'rating': '99'",
+        "from 1 to 5",
+        "--relevant",
+    ),
     "negative code": (with_cell("rating", -9), "row 5, column 'rating': '-9'"),
     "frequent code": (GOOD.replace({"rating": {3: 99}}).to_csv(), "'99' lies far"),
     "lost cell": (WORDS + "1,2,4,partner\n", "row 62, column 'place': 'partner'", "too few cells"),
     "two lost cells": (WORDS + "1,2,4,partner\n1,3,4,partner\n", "row 62", "too few cells"),
     "cut off": (WORDS + "1,2,4,ho", "row 62, column 'place': 'ho'", "cut off"),
-    "cut off in the last cell": (WORDS + "1,2,4,home,par", "row 62, column 'company': 'par'", "cut off"),
-    "units": (GOOD.assign(heat=[f"{n} °C" for n in range(60)]).to_csv(), "row 2, column 'heat'", "unit"),
+    "cut off in the last cell": (
+        WORDS + "1,2,4,home,par",
+        "row 62, column 'company': 'par'",
+        "cut off",
+    ),
+    "units": (
+        GOOD.assign(heat=[f"{n} °C" for n in range(60)]).to_csv(),
+        "row 2, column 'heat'",
+        "unit",
+    ),
     "broken JSON": ('{"user": 1, "item": 1, "rating": 1}\n{"user": 1, "it', "row 2", "JSON"),
-    "unknown form of date": (dated(["2024-01-13 10:00 EST", "2024-01-14 10:00 EST"]), "not a date in a known form"),
+    "unknown form of date": (
+        dated(["2024-01-13 10:00 EST", "2024-01-14 10:00 EST"]),
+        "not a date in a known form",
+    ),
     "empty": ("", "empty"),
     "blank": ("\n \n", "empty"),
     "header only": ("user,item,rating,mood\n", "empty"),
     "cp1252": (with_cell("mood", "gêné").encode("cp1252"), "not UTF-8", "--encoding"),
     "utf-16": (GOOD.to_csv(index=False).encode("utf-16-le"), "not UTF-8", "--encoding"),
     "extra cell": (GOOD.to_csv(index=False) + "1,2,4,5,1,1,1\n", "row 62", "beyond the header"),
-    "late extra cell": (random_table(0, rows=300).to_csv(index=False) + "1,2,4,5,1,1,1\n", "row 302 has 7 cells"),
+    "late extra cell": (
+        random_table(0, rows=300).to_csv(index=False) + "1,2,4,5,1,1,1\n",
+        "row 302 has 7 cells",
+    ),
     "open quote": (GOOD.to_csv(index=False) + '1,2,4,1,1,"x\n1,3,4,1,1,1\n', "quotation marks"),
-    "quotes that swallow a row": (GOOD.to_csv(index=False) + '1,2,4,1,1,"x\n1,3,4,1,1,y"\n', "row 62", "several lines"),
+    "quotes that swallow a row": (
+        GOOD.to_csv(index=False) + '1,2,4,1,1,"x\n1,3,4,1,1,y"\n',
+        "row 62",
+        "several lines",
+    ),
     "quotes that swallow a row in an unused column": (
         GOOD.assign(note="").to_csv(index=False) + '1,2,4,1,1,1,"x\n1,3,4,1,1,1,\n1,4,4,1,1,1,y"\n',
         "row 62",
         "quotation",
     ),
-    "day or month": (dated(["01/02/2024", "03/04/2024", "05/11/2024"]), "row 2, column 'date'", "day or the month"),
+    "day or month": (
+        dated(["01/02/2024", "03/04/2024", "05/11/2024"]),
+        "row 2, column 'date'",
+        "day or the month",
+    ),
     "day or month with dots": (dated(["01.02.24", "03.04.24"]), "row 2", "day or the month"),
     "unusual name": (GOOD.rename(columns={"rating": "grade"}).to_csv(), "--rating-column"),
-    "two date formats": (dated(["13/02/2024", "14/03/2024", "02/25/2024"]), "row 4", "not a date like the others"),
-    "two conditions": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,1,1\n", "row 3, column 't:b'", "second condition"),
-    "not binary": ("user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,0,1\n2,2,3,2,0\n", "row 4", "neither 0 nor 1"),
-    "off the codebook": (with_cell("mood", 9, stand_in().frame), "row 5, column 'mood'", "codebook"),
+    "two date formats": (
+        dated(["13/02/2024", "14/03/2024", "02/25/2024"]),
+        "row 4",
+        "not a date like the others",
+    ),
+    "two conditions": (
+        "user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,1,1\n",
+        "row 3, column 't:b'",
+        "second condition",
+    ),
+    "not binary": (
+        "user,item,rating,t:a,t:b\n1,1,1,1,0\n1,2,3,0,1\n2,2,3,2,0\n",
+        "row 4",
+        "neither 0 nor 1",
+    ),
+    "off the codebook": (
+        with_cell("mood", 9, stand_in().frame),
+        "row 5, column 'mood'",
+        "codebook",
+    ),
 }
 
 
@@ -194,7 +262,9 @@ def test_an_argument_that_cannot_take_effect_is_refused(options, cause):
 
 def test_markers_may_be_typed_as_one_list(tmp_path):
     (tmp_path / "a.csv").write_text(with_cell("mood", "?"), encoding="utf-8")
-    given = parser().parse_args(["run", "--data", str(tmp_path / "a.csv"), "--only", "1", "--missing", "?,unknown"])
+    given = parser().parse_args(
+        ["run", "--data", str(tmp_path / "a.csv"), "--only", "1", "--missing", "?,unknown"]
+    )
     assert plan(given)[0].parameters["missing"] == ["?", "unknown"]
 
 

@@ -36,18 +36,31 @@ def test_the_exact_filter_is_ibcf_on_the_rows_of_the_requests_situation():
     train, rows = load_ratings(table[40:]), table[40:]
     ours = RequestFilter(k=3).fit(train).predict(load_ratings(table[:40], like=train))["prediction"]
     for value, request in zip(ours, table[:40].to_dict("records")):
-        same = rows[np.all([(rows[name] == request[name]) | (request[name] == -1) for name in CONTEXT], axis=0)]
-        expected = Slow(rows, request["user"], 3, same if len(same) else rows).predict(request["item"])[0]
+        same = rows[
+            np.all(
+                [(rows[name] == request[name]) | (request[name] == -1) for name in CONTEXT], axis=0
+            )
+        ]
+        expected = Slow(rows, request["user"], 3, same if len(same) else rows).predict(
+            request["item"]
+        )[0]
         assert value == pytest.approx(expected)
 
 
 def test_the_soft_filter_by_hand_and_at_full_weight():
-    table = pd.DataFrame({"user": [1, 2, 3], "item": [1, 1, 2], "rating": [5, 2, 3], "mood": ["up", "down", "up"]})
+    table = pd.DataFrame(
+        {"user": [1, 2, 3], "item": [1, 1, 2], "rating": [5, 2, 3], "mood": ["up", "down", "up"]}
+    )
     train = load_ratings(table)
     request = load_ratings(table[:1].assign(user=3), like=train)
-    assert RequestFilter(others=0.5).fit(train).predict(request)["prediction"][0] == pytest.approx((5 + 2 / 2) / 1.5)
+    assert RequestFilter(others=0.5).fit(train).predict(request)["prediction"][0] == pytest.approx(
+        (5 + 2 / 2) / 1.5
+    )
     ratings = load_ratings(random_table(1))
-    full, plain = (model.fit(ratings).predict(ratings)["prediction"] for model in (RequestFilter(others=1), IBCF()))
+    full, plain = (
+        model.fit(ratings).predict(ratings)["prediction"]
+        for model in (RequestFilter(others=1), IBCF())
+    )
     assert full.tolist() == pytest.approx(plain)
 
 
@@ -77,7 +90,9 @@ def test_splitting_takes_the_condition_with_the_largest_significant_t():
 def test_post_filtering_and_the_context_model_recover_a_planted_shift():
     rng = np.random.default_rng(0)
     table = random_table(0, rows=3000, users=60, items=90)
-    table["rating"] = 3 + 0.5 * (table["mood"] == 2) - 0.5 * (table["mood"] == 1) + rng.normal(0, 0.4, len(table))
+    table["rating"] = (
+        3 + 0.5 * (table["mood"] == 2) - 0.5 * (table["mood"] == 1) + rng.normal(0, 0.4, len(table))
+    )
     ratings = load_ratings(table, context=CONTEXT)
     for model in PostFilter(Mean()), ContextModel():
         predicted = model.fit(ratings).predict(ratings)["prediction"].groupby(table["mood"]).mean()
@@ -91,21 +106,31 @@ def test_post_filtering_and_the_context_model_recover_a_planted_shift():
 
 def test_the_context_model_learns_item_effects_that_reorder_a_list():
     ratings = planted(150, 40, 25, habit=0.8, shift=0).with_context(["location", "mood"])
-    scores = cross_validate({"with": ContextModel(), "without": ContextModel(context=False)}, ratings, lists=False)
+    scores = cross_validate(
+        {"with": ContextModel(), "without": ContextModel(context=False)}, ratings, lists=False
+    )
     rmse = scores[scores["metric"] == "RMSE"]["value"].tolist()
     assert rmse[0] < rmse[1] - 0.03
     model = ContextModel().fit(ratings)
-    home, out = (model.recommend([1], 5, context={"Location": place}) for place in ("home", "Public place"))
+    home, out = (
+        model.recommend([1], 5, context={"Location": place}) for place in ("home", "Public place")
+    )
     assert home["item"].tolist() != out["item"].tolist()
     pd.testing.assert_frame_equal(model.recommend([1], 5, context={"location": 1}), home)
 
 
 def test_features_carry_over_to_a_new_item():
-    table = random_table(0, rows=900, items=60).assign(genre=lambda rows: np.where(rows["item"] % 2, "drama", "farce"))
-    table["rating"] = np.where(table["genre"] == "drama", 4, 2) + np.random.default_rng(0).normal(0, 0.3, 900)
+    table = random_table(0, rows=900, items=60).assign(
+        genre=lambda rows: np.where(rows["item"] % 2, "drama", "farce")
+    )
+    table["rating"] = np.where(table["genre"] == "drama", 4, 2) + np.random.default_rng(0).normal(
+        0, 0.3, 900
+    )
     table["rating"] += (table["item"] // 2 + 1) % 3 - 1  # or genre would give the mean rating away
     train = load_ratings(table)
-    new = pd.DataFrame({"user": 1, "item": [998, 999, 1], "rating": 0, "Genre": ["FARCE", "drama", None]})
+    new = pd.DataFrame(
+        {"user": 1, "item": [998, 999, 1], "rating": 0, "Genre": ["FARCE", "drama", None]}
+    )
     predicted = ContextModel().fit(train).predict(load_ratings(new, like=train))
     assert predicted["prediction"].tolist() == pytest.approx([2, 4, 4], abs=0.2)
     assert predicted["source"].tolist() == ["new item", "new item", "model"]
@@ -132,7 +157,9 @@ def test_a_list_is_the_best_unrated_items_in_the_given_situation(model):
     entries = model.fit(train := load_ratings(table)).recommend([9], n=4, context=situation)
     unrated = sorted(set(table["item"]) - set(table["item"][table["user"] == 9]))
     everything = model.predict(
-        load_ratings(pd.DataFrame({"user": 9, "item": unrated, "rating": 0, **situation}), like=train)
+        load_ratings(
+            pd.DataFrame({"user": 9, "item": unrated, "rating": 0, **situation}), like=train
+        )
     )
     candidates = everything["prediction"][everything["source"] != "slice mean"]
     assert set(entries["item"]) <= set(unrated)
@@ -150,11 +177,17 @@ def test_the_context_model_learns_nothing_from_rows_outside_its_subset():
 @pytest.mark.parametrize("model", SITUATED)
 @pytest.mark.parametrize("unknown", [None, np.nan, pd.NA])
 def test_a_missing_value_in_a_request_is_unknown(model, unknown):
-    table = random_table(0, rows=600)[["user", "item"]].assign(temp=np.random.default_rng(0).normal(15, 8, 600))
-    train = load_ratings(table.assign(rating=(3 + (table["temp"] - 15) / 8).round().clip(1, 5)), context="temp")
+    table = random_table(0, rows=600)[["user", "item"]].assign(
+        temp=np.random.default_rng(0).normal(15, 8, 600)
+    )
+    train = load_ratings(
+        table.assign(rating=(3 + (table["temp"] - 15) / 8).round().clip(1, 5)), context="temp"
+    )
     entries = model.fit(train).recommend([17], context={"temp": unknown})
     gaps = load_ratings(entries[["user", "item"]].assign(rating=1, temp=np.nan), like=train)
-    assert entries["prediction"].tolist() == pytest.approx(model.predict(gaps)["prediction"].tolist())
+    assert entries["prediction"].tolist() == pytest.approx(
+        model.predict(gaps)["prediction"].tolist()
+    )
     assert not entries.equals(model.recommend([17], context={"temp": 40}))
 
 
@@ -172,7 +205,9 @@ def test_the_context_models_explanation_adds_up_and_names_the_planted_effect():
     train = planted(60, 40, 25, habit=0, shift=0.6).with_context(["weather", "mood"])
     model, situation = ContextModel().fit(train), {"weather": "sunny", "mood": "neutral"}
     for item in 1, 2, 999:
-        row = load_ratings(pd.DataFrame({"user": [1], "item": item, "rating": 1, **situation}), like=train)
+        row = load_ratings(
+            pd.DataFrame({"user": [1], "item": item, "rating": 1, **situation}), like=train
+        )
         terms = model.explain(1, item, situation)
         assert terms["contribution"].sum() == pytest.approx(model.predict(row)["prediction"][0])
     weather = terms.set_index("term").loc["weather"]

@@ -8,7 +8,16 @@ from sklearn.utils import estimator_html_repr
 
 import cpbcf_utils as study
 from contextrec.models.wrapper import keeping_its_k
-from cpbcf_utils import CPBCF, IBCF, InputError, PreFilter, Tuned, cross_validate, load_ratings, split
+from cpbcf_utils import (
+    CPBCF,
+    IBCF,
+    InputError,
+    PreFilter,
+    Tuned,
+    cross_validate,
+    load_ratings,
+    split,
+)
 
 RATINGS = load_ratings(random_table(0, rows=400, items=60))
 TRAIN, TEST = split(RATINGS)
@@ -37,7 +46,11 @@ def lists(model):
 def test_a_setting_has_the_same_effect_however_it_is_given(kind, setting):
     expected, used = lists(kind(**setting)), kind()
     assert not lists(used).equals(expected)
-    for model in clone(kind(**setting)), clone(used).set_params(**setting), used.set_params(**setting):
+    for model in (
+        clone(kind(**setting)),
+        clone(used).set_params(**setting),
+        used.set_params(**setting),
+    ):
         pd.testing.assert_frame_equal(lists(model), expected)
     ((name, value),) = setting.items()
     assert f"{name}={value!r}" in repr(used)
@@ -46,7 +59,13 @@ def test_a_setting_has_the_same_effect_however_it_is_given(kind, setting):
 @pytest.mark.parametrize(
     "model",
     [kind() for kind, _ in SETTINGS]
-    + [study.Mean(), study.Bias(), study.Popularity(), study.ContextRanker(), Tuned(IBCF(), {"k": [1]})],
+    + [
+        study.Mean(),
+        study.Bias(),
+        study.Popularity(),
+        study.ContextRanker(),
+        Tuned(IBCF(), {"k": [1]}),
+    ],
     ids=repr,
 )
 def test_the_constructor_only_stores_and_a_clone_is_not_fitted(model):
@@ -77,7 +96,10 @@ def test_a_new_fit_uses_the_new_fallback():
 def test_a_model_that_was_given_a_k_keeps_it_beside_a_sweep(make, k):
     models = {"own": keeping_its_k(make(k)), "swept": keeping_its_k(make(None))}
     scores = cross_validate(models, RATINGS, k=[1, 2]).set_index("model")
-    assert scores.loc["own", "value"].tolist() == cross_validate({"own": make(k)}, RATINGS)["value"].tolist()
+    assert (
+        scores.loc["own", "value"].tolist()
+        == cross_validate({"own": make(k)}, RATINGS)["value"].tolist()
+    )
     assert set(scores.loc["swept", "k"]) == {1, 2}
 
 
@@ -116,7 +138,12 @@ class ChangesAnother(Shifted):
 
 @pytest.mark.parametrize(
     ("model", "name"),
-    [(Shifted(), "stars"), (Estimator(), "stars"), (Forgetful(), "stars"), (PreFilter(Estimator()), "base__stars")],
+    [
+        (Shifted(), "stars"),
+        (Estimator(), "stars"),
+        (Forgetful(), "stars"),
+        (PreFilter(Estimator()), "base__stars"),
+    ],
 )
 def test_what_a_constructor_derives_from_a_setting_is_tuned_too(model, name):
     tuned = Tuned(model, {name: [3, 0, -2]}).fit(RATINGS)

@@ -14,16 +14,27 @@ def test_which_data_is_used(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.delenv("CPBCF_DATA", raising=False)
     assert choose_data(None) is None
-    for name in "data/LDOS-CoMoDa.xls", "data/Movie_DePaulMovie/ratings.txt", "data/lists.csv", "a.csv", "b.csv":
+    for name in (
+        "data/LDOS-CoMoDa.xls",
+        "data/Movie_DePaulMovie/ratings.txt",
+        "data/lists.csv",
+        "a.csv",
+        "b.csv",
+    ):
         (tmp_path / "project" / name).touch()
     assert choose_data(None).name == "LDOS-CoMoDa.xls"
     assert other_data_sets(None) == {}
     monkeypatch.setenv("CPBCF_DATA", "a.csv")
-    assert (choose_data(None).name, choose_data("b.csv").name, choose_data("stand-in")) == ("a.csv", "b.csv", None)
+    assert (choose_data(None).name, choose_data("b.csv").name, choose_data("stand-in")) == (
+        "a.csv",
+        "b.csv",
+        None,
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "rows", "context"), [("DePaulMovie", 5043, 3), ("STS", 2534, 14), ("TripAdvisor", 14175, 1)]
+    ("name", "rows", "context"),
+    [("DePaulMovie", 5043, 3), ("STS", 2534, 14), ("TripAdvisor", 14175, 1)],
 )
 def test_the_other_real_data_sets(real_file, name, rows, context):
     ratings = load_ratings(real_file(name))
@@ -35,15 +46,23 @@ def test_the_other_real_data_sets(real_file, name, rows, context):
 def test_a_public_data_set_is_known_by_its_content(tmp_path, real_file, name):
     header, *rows = real_file(name).read_text(encoding="utf-8").splitlines()
     assert load(tmp_path, "\n".join([header, *rows[::-1]]), "mine.csv").source.name == name
-    assert load(tmp_path, "\n".join([header, rows[-1], *rows[1:]]), f"{name}.csv").source.name == f"{name}.csv"
+    assert (
+        load(tmp_path, "\n".join([header, rows[-1], *rows[1:]]), f"{name}.csv").source.name
+        == f"{name}.csv"
+    )
 
 
 def test_a_file_of_ones_own_keeps_its_name(tmp_path):
     assert load(tmp_path, with_columns().to_csv(), "sts.csv").source.name == "sts.csv"
 
 
-def test_data_sets_are_found_beside_the_environments_file_and_no_namesake_hides_one(tmp_path, monkeypatch, real_file):
-    for name, copy in ("LDOS-CoMoDa", "theirs/LDOS-CoMoDa.xls"), ("STS", "theirs/more/Data_STS.csv"):
+def test_data_sets_are_found_beside_the_environments_file_and_no_namesake_hides_one(
+    tmp_path, monkeypatch, real_file
+):
+    for name, copy in (
+        ("LDOS-CoMoDa", "theirs/LDOS-CoMoDa.xls"),
+        ("STS", "theirs/more/Data_STS.csv"),
+    ):
         (tmp_path / copy).parent.mkdir()
         shutil.copy(real_file(name), tmp_path / copy)
     (tmp_path / "mine").mkdir()

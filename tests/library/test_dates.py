@@ -10,7 +10,9 @@ from tables import rows_of, with_columns
 
 from cpbcf_utils import InputError, load_ratings, split
 
-MOMENTS = pd.to_datetime(["2024-01-13 05:59", "2024-04-15 06:00", "2024-07-16 17:59", "2024-10-20 18:00"])
+MOMENTS = pd.to_datetime(
+    ["2024-01-13 05:59", "2024-04-15 06:00", "2024-07-16 17:59", "2024-10-20 18:00"]
+)
 SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
 
 
@@ -22,13 +24,22 @@ SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
         SECONDS,
         [25569 + second / 86400 for second in SECONDS],
         *([10**digits * second for second in SECONDS] for digits in (3, 6, 9)),
-        *(MOMENTS.strftime(form) for form in ("%a, %d %b %Y %H:%M:%S GMT", "%d-%b-%y %H:%M", "%Y%m%d%H%M%S")),
+        *(
+            MOMENTS.strftime(form)
+            for form in ("%a, %d %b %Y %H:%M:%S GMT", "%d-%b-%y %H:%M", "%Y%m%d%H%M%S")
+        ),
         *(
             MOMENTS.strftime(form)
             for form in ("%a %b %d %H:%M:%S +0000 %Y", "%B %d, %Y at %I:%M\u202f%p", "%Y%m%d%H%M")
         ),
-        *(MOMENTS.strftime(form) for form in ("%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
-        *(MOMENTS.strftime(form) for form in ("%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%m/%d/%y %H:%M")),
+        *(
+            MOMENTS.strftime(form)
+            for form in ("%Y-%m-%dT%H:%M:%S+02:00", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")
+        ),
+        *(
+            MOMENTS.strftime(form)
+            for form in ("%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%m/%d/%y %H:%M")
+        ),
     ],
 )
 def test_dates_give_three_attributes(written):
@@ -41,7 +52,10 @@ def test_dates_give_three_attributes(written):
         ["evening", "weekend", "autumn"],
     ]
     assert [row[3:] for row in rows_of(train)] == expected
-    assert rows_of(load_ratings(with_columns(4, timestamp=written)[2:], like=train)) == rows_of(train)[2:]
+    assert (
+        rows_of(load_ratings(with_columns(4, timestamp=written)[2:], like=train))
+        == rows_of(train)[2:]
+    )
 
 
 def test_time_zones_and_the_training_files_day_order():
@@ -49,12 +63,16 @@ def test_time_zones_and_the_training_files_day_order():
     assert ratings.frame["time of day"].tolist() == ["afternoon", "afternoon", "night", "night"]
     train = load_ratings(with_columns(4, date=MOMENTS.strftime("%d/%m/%Y")))
     assert train.context == ["day type", "season"]
-    assert load_ratings(with_columns(1, date="01/07/2024"), like=train).frame["season"][0] == "summer"
+    assert (
+        load_ratings(with_columns(1, date="01/07/2024"), like=train).frame["season"][0] == "summer"
+    )
 
 
 @pytest.mark.parametrize("offset", ["+00", "+0000", "+00:00", ".250+00", "Z", " UTC", " GMT"])
 def test_offsets_are_converted_to_the_named_zone(offset):
-    table = with_columns(2, timestamp=[f"2024-03-01 23:30:00{offset}", f"2024-03-04 10:00:00{offset}"])
+    table = with_columns(
+        2, timestamp=[f"2024-03-01 23:30:00{offset}", f"2024-03-04 10:00:00{offset}"]
+    )
     assert [row[3:] for row in rows_of(load_ratings(table, timezone="Asia/Tokyo"))] == [
         ["morning", "weekend"],
         ["evening", "working day"],
@@ -62,14 +80,22 @@ def test_offsets_are_converted_to_the_named_zone(offset):
 
 
 def test_mixed_offsets_keep_each_clock_and_sort_by_the_moment():
-    table = with_columns(3, timestamp=["2024-10-27 02:10:00+01", "2024-10-27 02:50:00+02", "2024-10-27 12:30:00+01"])
+    table = with_columns(
+        3, timestamp=["2024-10-27 02:10:00+01", "2024-10-27 02:50:00+02", "2024-10-27 12:30:00+01"]
+    )
     ratings = load_ratings(table)
     assert ratings.frame["time of day"].tolist() == ["night", "night", "afternoon"]
     assert ratings.column("timestamp").codes.tolist() == [1, 0, 2]
-    assert load_ratings(table, timezone="UTC").frame["time of day"].tolist() == ["night", "night", "morning"]
+    assert load_ratings(table, timezone="UTC").frame["time of day"].tolist() == [
+        "night",
+        "night",
+        "morning",
+    ]
 
 
-@pytest.mark.parametrize("days", [MOMENTS.strftime("%d/%m/%Y"), MOMENTS.strftime("%Y%m%d"), MOMENTS.normalize()])
+@pytest.mark.parametrize(
+    "days", [MOMENTS.strftime("%d/%m/%Y"), MOMENTS.strftime("%Y%m%d"), MOMENTS.normalize()]
+)
 def test_a_date_and_a_time_column_are_read_together(days):
     table = with_columns(4, date=days, time=MOMENTS.strftime("%H:%M"))
     ratings = load_ratings(table)
@@ -83,11 +109,16 @@ def test_a_date_and_a_time_column_are_read_together(days):
 def test_times_alone_are_parts_of_the_day_unless_they_are_a_few_slots():
     ratings = load_ratings(with_columns(time=[f"{7 + row // 4}:{row + 10}" for row in range(40)]))
     assert ratings.frame["time of day"].tolist() == ["morning"] * 20 + ["afternoon"] * 20
-    assert load_ratings(with_columns(show=["18:00", "20:30"] * 20)).attributes[0].labels == ("18:00", "20:30")
+    assert load_ratings(with_columns(show=["18:00", "20:30"] * 20)).attributes[0].labels == (
+        "18:00",
+        "20:30",
+    )
 
 
 def test_a_day_among_timestamps_has_no_time_of_day(tmp_path):
-    table = with_columns(3, date=[datetime(2024, 8, 17, 9), date(2024, 8, 18), datetime(2024, 8, 19, 23)])
+    table = with_columns(
+        3, date=[datetime(2024, 8, 17, 9), date(2024, 8, 18), datetime(2024, 8, 19, 23)]
+    )
     table.to_csv(tmp_path / "a.csv", index=False)
     table.to_excel(tmp_path / "a.xlsx", index=False)
     for data in table, tmp_path / "a.csv", tmp_path / "a.xlsx":

@@ -31,13 +31,21 @@ def slowly(kind, rows, user, k, **options):
 
 @pytest.mark.parametrize("kind", [IBCF, CPBCF])
 @pytest.mark.parametrize("options", READINGS, ids=str)
-@pytest.mark.parametrize(("seed", "users", "items"), [(0, 18, 22), (1, 18, 22), (2, 12, 15), (3, 60, 150)])
+@pytest.mark.parametrize(
+    ("seed", "users", "items"), [(0, 18, 22), (1, 18, 22), (2, 12, 15), (3, 60, 150)]
+)
 def test_predictions_equal_the_slow_ones(kind, options, seed, users, items):
     train, test, rows = split(random_table(seed, users=users, items=items))
     test = test.take(test.frame["user"].isin(test.users[::4]))
     ours = kind(**options).fit(train).predict(test, k=[7, 1, 3])
-    models = {(user, k): slowly(kind, rows, user, k, **options) for user in test.users for k in (7, 1, 3)}
-    expected = [models[u, k].predict(i) for k in (7, 1, 3) for u, i in zip(test.frame["user"], test.frame["item"])]
+    models = {
+        (user, k): slowly(kind, rows, user, k, **options) for user in test.users for k in (7, 1, 3)
+    }
+    expected = [
+        models[u, k].predict(i)
+        for k in (7, 1, 3)
+        for u, i in zip(test.frame["user"], test.frame["item"])
+    ]
     values, neighbours, cases = zip(*expected)
     assert ours["k"].tolist() == np.repeat([7, 1, 3], len(test)).tolist()
     np.testing.assert_allclose(ours["prediction"], values, atol=1e-9)
@@ -57,30 +65,47 @@ def test_lists_equal_the_slow_ones(kind, options, seed, ranking, damping):
         model, mine = slowly(kind, rows, user, 3, **options), lists[lists["user"] == user]
         assert mine["item"].tolist() == model.top(6, damping)
         assert mine["raters"].tolist() == model.matrix.count()[mine["item"]].tolist()
-        assert mine["prediction"].tolist() == pytest.approx([model.predict(i)[0] for i in mine["item"]])
+        assert mine["prediction"].tolist() == pytest.approx(
+            [model.predict(i)[0] for i in mine["item"]]
+        )
 
 
-@pytest.mark.parametrize(("seed", "rows", "k"), [(0, 6000, 5), (1, 6000, 20), (2, 3000, 8), (3, 700, 5)])
+@pytest.mark.parametrize(
+    ("seed", "rows", "k"), [(0, 6000, 5), (1, 6000, 20), (2, 3000, 8), (3, 700, 5)]
+)
 def test_lists_equal_the_best_of_all_predictions_where_most_items_are_passed_over(seed, rows, k):
     table = random_table(seed, rows=rows, users=150, items=400)
     model = IBCF(k).fit(train := load_ratings(table))
     pairs = pd.MultiIndex.from_product([train.users, train.items], names=["user", "item"])
-    unrated = pairs.difference(pd.MultiIndex.from_frame(table[["user", "item"]])).to_frame(index=False)
-    predicted = model.predict(load_ratings(unrated.assign(rating=table["rating"][0]), like=train))["prediction"]
-    ranked = unrated.assign(
-        score=predicted.round(9), raters=unrated["item"].map(table.groupby("item")["user"].nunique())
+    unrated = pairs.difference(pd.MultiIndex.from_frame(table[["user", "item"]])).to_frame(
+        index=False
     )
-    best = ranked.sort_values(["score", "raters", "item"], ascending=[False, False, True]).groupby("user").head(10)
+    predicted = model.predict(load_ratings(unrated.assign(rating=table["rating"][0]), like=train))[
+        "prediction"
+    ]
+    ranked = unrated.assign(
+        score=predicted.round(9),
+        raters=unrated["item"].map(table.groupby("item")["user"].nunique()),
+    )
+    best = (
+        ranked.sort_values(["score", "raters", "item"], ascending=[False, False, True])
+        .groupby("user")
+        .head(10)
+    )
     lists = model.recommend(np.random.default_rng(seed).permutation(train.users))
     assert lists.groupby("user")["item"].agg(list).equals(best.groupby("user")["item"].agg(list))
 
 
-@pytest.mark.parametrize("model", [IBCF(3), CPBCF(3), CPBCF(3, fallback="IBCF"), IBCF(3, centred=False)])
+@pytest.mark.parametrize(
+    "model", [IBCF(3), CPBCF(3), CPBCF(3, fallback="IBCF"), IBCF(3, centred=False)]
+)
 def test_an_explanation_adds_up_to_its_prediction(model):
     train, test, _ = split(random_table(0, items=60))
     test = test.take(test.frame["user"].isin(train.users))
     predicted = model.fit(train).predict(test)
-    for user, item, value, count in zip(test.frame["user"], test.frame["item"], *predicted.iloc[:, :2].T.to_numpy()):
+    for user, item, value, count in zip(
+        test.frame["user"], test.frame["item"], *predicted.iloc[:, :2].T.to_numpy()
+    ):
         terms = model.explain(user, item)
         assert terms["contribution"].sum() == pytest.approx(value)
         assert (terms["term"] == "neighbour").sum() == count
@@ -89,7 +114,9 @@ def test_an_explanation_adds_up_to_its_prediction(model):
 
 def test_the_other_fallback_borrows_from_ibcf_outside_the_slice_only():
     train, test, _ = split(random_table(0, items=80))
-    plain, sliced, mixed = (m.fit(train).predict(test) for m in (IBCF(), CPBCF(), CPBCF(fallback="IBCF")))
+    plain, sliced, mixed = (
+        m.fit(train).predict(test) for m in (IBCF(), CPBCF(), CPBCF(fallback="IBCF"))
+    )
     outside = sliced["source"] == "slice mean"
     assert 0 < outside.sum() < len(outside)
     assert mixed["prediction"].equals(sliced["prediction"].mask(outside, plain["prediction"]))
@@ -100,9 +127,13 @@ def test_the_other_fallback_borrows_from_ibcf_outside_the_slice_only():
 def test_similarity_is_symmetric_bounded_and_never_to_itself(seed):
     ratings = load_ratings(random_table(seed))
     model = IBCF(negative=True).fit(ratings)
-    pairs = {(i, j): s for i in ratings.items for j, s, _ in model.similar(i).itertuples(index=False)}
+    pairs = {
+        (i, j): s for i in ratings.items for j, s, _ in model.similar(i).itertuples(index=False)
+    }
     assert len(pairs) > 100
-    assert all(i != j and abs(value) <= 1 and pairs[j, i] == value for (i, j), value in pairs.items())
+    assert all(
+        i != j and abs(value) <= 1 and pairs[j, i] == value for (i, j), value in pairs.items()
+    )
 
 
 @pytest.mark.parametrize("kind", [IBCF, CPBCF])
@@ -110,7 +141,9 @@ def test_similarity_is_symmetric_bounded_and_never_to_itself(seed):
 def test_row_order_and_threads_change_no_bit(kind, seed, monkeypatch):
     def results(table):
         model = kind(4).fit(train := load_ratings(table, context=CONTEXT))
-        return model.predict(load_ratings(random_table(9), like=train), k=[2, 9]), model.recommend(train.users)
+        return model.predict(load_ratings(random_table(9), like=train), k=[2, 9]), model.recommend(
+            train.users
+        )
 
     table = random_table(seed, rows=900, users=40, items=60)
     alone = results(table)
@@ -125,7 +158,9 @@ def test_test_ratings_change_no_prediction(kind):
     table = random_table(0)
     train, test, _ = split(table)
     changed = load_ratings(table.iloc[:50].assign(rating=99), like=train)
-    pd.testing.assert_frame_equal(kind().fit(train).predict(test), kind().fit(train).predict(changed))
+    pd.testing.assert_frame_equal(
+        kind().fit(train).predict(test), kind().fit(train).predict(changed)
+    )
 
 
 def test_ids_tie_by_number_if_all_are_integers_and_else_as_text():
@@ -154,10 +189,18 @@ REFERENCE = {
 
 @pytest.mark.parametrize(("name", "kind"), REFERENCE)
 def test_the_reference_figures(real_file, name, kind):
-    trial = evaluate({"model": kind()}, load_ratings(real_file(name)), [5, 10, 15, 20, 25], split="rows", lists=False)
+    trial = evaluate(
+        {"model": kind()},
+        load_ratings(real_file(name)),
+        [5, 10, 15, 20, 25],
+        split="rows",
+        lists=False,
+    )
     errors, with_neighbour = REFERENCE[name, kind]
     values = trial.scores(intervals=False).pivot(index="metric", columns="k", values="value")
-    assert values.loc[["MAE", "RMSE"]].to_numpy().ravel()[: len(errors)] == pytest.approx(errors, abs=5e-6)
+    assert values.loc[["MAE", "RMSE"]].to_numpy().ravel()[: len(errors)] == pytest.approx(
+        errors, abs=5e-6
+    )
     assert (trial.runs["model"].source[0] == 0).sum() == with_neighbour
     if name == "LDOS-CoMoDa":
         expected = {IBCF: [0.7771, 0.4410], CPBCF: [0.7823, 0.3650]}[kind]

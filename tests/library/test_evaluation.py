@@ -8,12 +8,25 @@ from sklearn import metrics
 
 from contextrec.data.splits import assign_folds
 from contextrec.evaluation.intervals import estimate
-from cpbcf_utils import CPBCF, IBCF, Bias, InputError, Mean, Popularity, cross_validate, evaluate, load_ratings, split
+from cpbcf_utils import (
+    CPBCF,
+    IBCF,
+    Bias,
+    InputError,
+    Mean,
+    Popularity,
+    cross_validate,
+    evaluate,
+    load_ratings,
+    split,
+)
 
 
 def test_a_pair_stays_in_one_fold_whatever_the_order():
     table = random_table(0)
-    orders = [rows.assign(fold=next(assign_folds(load_ratings(rows), 3))) for rows in (table, table[::-1])]
+    orders = [
+        rows.assign(fold=next(assign_folds(load_ratings(rows), 3))) for rows in (table, table[::-1])
+    ]
     pd.testing.assert_frame_equal(orders[0], orders[1].sort_index())
     assert (orders[0].groupby(["user", "item"])["fold"].nunique() == 1).all()
     assert np.ptp(orders[0].drop_duplicates(["user", "item"])["fold"].value_counts()) <= 1
@@ -47,7 +60,9 @@ def test_cross_validation_equals_slow_predictions_scored_by_scikit_learn(seed, b
             "NDCG": np.mean(gains),
             "Fallbacks": np.mean(cases > 0),
         }
-        assert ours[ours["k"] == k].set_index("metric")["value"].to_dict() == pytest.approx(expected)
+        assert ours[ours["k"] == k].set_index("metric")["value"].to_dict() == pytest.approx(
+            expected
+        )
 
 
 def test_per_user_scores_row_masks_and_thresholds():
@@ -60,7 +75,10 @@ def test_per_user_scores_row_masks_and_thresholds():
         errors.groupby(table["user"]).mean().mean()
     )
     assert trial.scores(["MAE"], where=where)["value"][0] == pytest.approx(errors[where[0]].mean())
-    assert trial.scores(["Recall"], threshold=3)["value"][0] == (predicted[:, table["rating"] >= 4] >= 3 - 1e-9).mean()
+    assert (
+        trial.scores(["Recall"], threshold=3)["value"][0]
+        == (predicted[:, table["rating"] >= 4] >= 3 - 1e-9).mean()
+    )
     levels, gap = trial.scores(["MAE"])["value"], trial.differences("IBCF", "Mean", ["MAE"]).iloc[0]
     assert gap["value"] == pytest.approx(levels[0] - levels[1])
     wider = trial.differences("IBCF", "Mean", ["MAE"], comparisons=30).iloc[0]
@@ -68,16 +86,20 @@ def test_per_user_scores_row_masks_and_thresholds():
 
 
 @pytest.mark.parametrize(
-    ("by", "same"), [("pairs", ["user", "item"]), ("rows", ["user", "item", "time", "place", "mood"])]
+    ("by", "same"),
+    [("pairs", ["user", "item"]), ("rows", ["user", "item", "time", "place", "mood"])],
 )
 def test_a_test_file_is_matched_by_label_and_scored_only_where_training_lacks_it(by, same):
     table = random_table(0, users=40)
     train, test = table[60:], pd.concat([table[:60], table[60:70]])
-    unseen = test.merge(train[same].drop_duplicates(), how="left", indicator=True).query("_merge == 'left_only'")
+    unseen = test.merge(train[same].drop_duplicates(), how="left", indicator=True).query(
+        "_merge == 'left_only'"
+    )
     with pytest.warns(UserWarning, match=f"{70 - len(unseen)} of the 70 test rows are set aside"):
         trial = evaluate({"IBCF": IBCF(3)}, load_ratings(train), test=load_ratings(test), split=by)
     errors = [
-        abs(Slow(train, user, 3).predict(item)[0] - rating) for user, item, rating in unseen.iloc[:, :3].to_numpy()
+        abs(Slow(train, user, 3).predict(item)[0] - rating)
+        for user, item, rating in unseen.iloc[:, :3].to_numpy()
     ]
     assert trial.scores("MAE")["value"][0] == pytest.approx(np.mean(errors))
     assert trial.set_aside == 70 - len(unseen) >= 10
@@ -107,24 +129,41 @@ def test_any_number_of_folds(folds):
         len(fold) - fold.map(fold.value_counts())
     )
     scores = evaluate({"Mean": Mean()}, load_ratings(table), folds=folds).scores("MAE")
-    assert fold.nunique() == folds and scores["value"][0] == pytest.approx((table["rating"] - others).abs().mean())
+    assert fold.nunique() == folds and scores["value"][0] == pytest.approx(
+        (table["rating"] - others).abs().mean()
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_splits_by_time_and_by_each_users_last_rating(seed):
     days = np.random.default_rng(seed).integers(300, size=260)
-    table = random_table(seed, users=60, items=40).assign(date=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
+    table = random_table(seed, users=60, items=40).assign(
+        date=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    )
     ratings = load_ratings(table)
     train, test = (side.frame for side in split(ratings, 0.3, by="time"))
     later = table[table["date"] > train["date"].max()]
-    assert len(later) == pytest.approx(0.3 * len(table), abs=3) and len(train) + len(later) == len(table)
-    assert len(test) == len(later) - len(later.merge(train[["user", "item"]].drop_duplicates())) < len(later)
+    assert len(later) == pytest.approx(0.3 * len(table), abs=3) and len(train) + len(later) == len(
+        table
+    )
+    assert (
+        len(test)
+        == len(later) - len(later.merge(train[["user", "item"]].drop_duplicates()))
+        < len(later)
+    )
     train, test = (side.frame for side in split(ratings, by="last"))
-    last = table.sort_values(["date", "item"]).groupby("user")["item"].agg(["last", "nunique"]).query("nunique > 1")
+    last = (
+        table.sort_values(["date", "item"])
+        .groupby("user")["item"]
+        .agg(["last", "nunique"])
+        .query("nunique > 1")
+    )
     assert set(zip(test["user"], test["item"])) == set(last["last"].items())
     assert train.merge(test, on=["user", "item"]).empty
     trial = evaluate({"Mean": Mean()}, ratings, split="last")
-    assert trial.scores("MAE")["value"][0] == pytest.approx((test["rating"] - train["rating"].mean()).abs().mean())
+    assert trial.scores("MAE")["value"][0] == pytest.approx(
+        (test["rating"] - train["rating"].mean()).abs().mean()
+    )
     assert trial.protocol == "held-out, each user's last"
 
 
@@ -150,19 +189,29 @@ def test_intervals_cover_and_detect_as_stated_when_a_few_users_hold_most_rows():
 
 def test_repeating_the_split_adds_no_users():
     ratings = load_ratings(random_table(0, rows=600))
-    once, often = (evaluate({"Mean": Mean()}, ratings, repeats=n).scores(["MAE"]).iloc[0] for n in (1, 25))
+    once, often = (
+        evaluate({"Mean": Mean()}, ratings, repeats=n).scores(["MAE"]).iloc[0] for n in (1, 25)
+    )
     assert often["high"] - often["low"] == pytest.approx(once["high"] - once["low"], rel=0.1)
 
 
 def test_the_baselines():
     table = random_table(0, rows=150)
     ratings = load_ratings(table)
-    assert Mean().fit(ratings).predict(ratings)["prediction"].tolist() == pytest.approx([table["rating"].mean()] * 150)
+    assert Mean().fit(ratings).predict(ratings)["prediction"].tolist() == pytest.approx(
+        [table["rating"].mean()] * 150
+    )
     raters = table.groupby("item")["user"].nunique().sort_values(ascending=False, kind="stable")
     lists = Popularity().fit(ratings).recommend(ratings.users, n=15)
     for user, rows in table.groupby("user"):
-        assert lists["item"][lists["user"] == user].tolist() == list(raters.drop(rows["item"]).index[:15])
+        assert lists["item"][lists["user"] == user].tolist() == list(
+            raters.drop(rows["item"]).index[:15]
+        )
     additive = load_ratings(table.assign(rating=table["user"] / 3 - table["item"] % 4))
-    assert Bias().fit(additive).predict(additive)["prediction"].tolist() == pytest.approx(additive.rating, abs=0.02)
+    assert Bias().fit(additive).predict(additive)["prediction"].tolist() == pytest.approx(
+        additive.rating, abs=0.02
+    )
     scores = cross_validate({"Mean": Mean(), "Popularity": Popularity()}, ratings)
-    assert scores["k"].isna().all() and scores["metric"][scores["model"] == "Popularity"].tolist() == ["NDCG"]
+    assert scores["k"].isna().all() and scores["metric"][
+        scores["model"] == "Popularity"
+    ].tolist() == ["NDCG"]

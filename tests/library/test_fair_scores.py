@@ -31,7 +31,12 @@ RATINGS = load_ratings(TABLE)
 
 
 def values(model, ratings=RATINGS, **options):
-    return cross_validate({"model": model}, ratings, **options).set_index("metric")["value"].dropna().to_dict()
+    return (
+        cross_validate({"model": model}, ratings, **options)
+        .set_index("metric")["value"]
+        .dropna()
+        .to_dict()
+    )
 
 
 class Rearranged(UserMean):
@@ -60,24 +65,31 @@ def test_predictions_sorted_by_user_that_lost_the_rows_index_are_refused():
         values(Rearranged(lambda answer, user: answer.set_axis(user).sort_index()))
 
 
-@pytest.mark.parametrize(("ratings", "name"), [(stand_in(), "mood"), (stand_in(), "genre1"), (RATINGS, "mood")])
+@pytest.mark.parametrize(
+    ("ratings", "name"), [(stand_in(), "mood"), (stand_in(), "genre1"), (RATINGS, "mood")]
+)
 def test_the_manuals_pattern_works_on_any_column(ratings, name):
     train, test = split(ratings)
     means = train.frame.groupby(name)["rating"].mean()
     predictions = test.frame[name].map(means).fillna(3.3)
     known = means.to_dict()
-    assert predictions.tolist() == [3.3 if pd.isna(value) else known[value] for value in test.frame[name]]
+    assert predictions.tolist() == [
+        3.3 if pd.isna(value) else known[value] for value in test.frame[name]
+    ]
 
 
 def test_the_coded_frame_gives_the_slow_version_the_codebooks_numbers():
     ratings = stand_in()
     picks = select_context(ratings).dropna().head(30)
     frame = ratings.coded_frame
-    assert [slow.pick_context(frame, user, ratings.context)[0] for user in picks["user"]] == list(picks["attribute"])
+    assert [slow.pick_context(frame, user, ratings.context)[0] for user in picks["user"]] == list(
+        picks["attribute"]
+    )
 
 
 @pytest.mark.parametrize(
-    "model", [UserMean(), PreFilter(UserMean()), Tuned(PreFilter(UserMean()), {"fallback": "slice"})]
+    "model",
+    [UserMean(), PreFilter(UserMean()), Tuned(PreFilter(UserMean()), {"fallback": "slice"})],
 )
 def test_a_model_that_ties_all_items_has_the_scores_that_mean_has(model):
     models = {"model": model, "Mean": Mean(), "Bias": PostFilter(IBCF())}
@@ -129,8 +141,12 @@ def test_an_attribute_that_is_usually_unknown_stays_unknown_in_a_request():
             self.asked = requests.iloc[0].dropna().to_dict()
             return super().recommend(requests, n)
 
-    table = pd.DataFrame({"user": 1, "item": range(5), "rating": 3, "weather": ["rainy", "sunny", None, None, None]})
-    table = table.assign(mood=["low", None, None, None, None], place=["home", "home", "bar", None, None])
+    table = pd.DataFrame(
+        {"user": 1, "item": range(5), "rating": 3, "weather": ["rainy", "sunny", None, None, None]}
+    )
+    table = table.assign(
+        mood=["low", None, None, None, None], place=["home", "home", "bar", None, None]
+    )
     ratings = load_ratings(table, context=["weather", "mood", "place"])
     as_model(model := Listening()).fit(ratings).recommend([1], context={"weather": "rainy"})
     assert model.asked == {"user": 1, "weather": "rainy", "place": "home"}
@@ -138,7 +154,9 @@ def test_an_attribute_that_is_usually_unknown_stays_unknown_in_a_request():
 
 def test_ease_serves_a_niche_beyond_its_cap_about_as_well_as_without_a_cap():
     rng = np.random.default_rng(0)
-    crowd = pd.DataFrame({"user": np.repeat(range(600), 20), "item": rng.integers(100, size=12_000)})
+    crowd = pd.DataFrame(
+        {"user": np.repeat(range(600), 20), "item": rng.integers(100, size=12_000)}
+    )
     niche = pd.DataFrame({"user": np.repeat(range(600, 660), 8)})
     niche["item"] = 100 + 20 * (niche["user"] % 3) + rng.integers(20, size=len(niche))
     table = pd.concat([crowd, niche]).assign(rating=lambda rows: rng.integers(3, 6, len(rows)))
@@ -168,7 +186,9 @@ def test_too_few_users_get_no_interval_and_are_told_so():
 @pytest.mark.parametrize("sample", [30, 230])
 def test_a_sample_scores_fewer_rows_with_the_very_predictions_of_a_full_run(sample):
     def predictions(trial):
-        rows = trial.test.frame[["user", "item"]].assign(prediction=trial.runs["IBCF"].prediction.ravel())
+        rows = trial.test.frame[["user", "item"]].assign(
+            prediction=trial.runs["IBCF"].prediction.ravel()
+        )
         return rows.drop_duplicates()
 
     full, part = (evaluate({"IBCF": IBCF()}, RATINGS, sample=size) for size in (None, sample))

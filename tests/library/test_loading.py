@@ -58,7 +58,9 @@ SAVED = {
     "double colons": CLEAN.replace(",", "::"),
     "JSON Lines": TABLE.to_json(orient="records", lines=True),
     "JSON": TABLE.to_json(orient="records", indent=2),
-    "a long review": CLEAN.replace("place", "place,review").replace("Evening,home", "Evening,home," + "so " * 500_000),
+    "a long review": CLEAN.replace("place", "place,review").replace(
+        "Evening,home", "Evening,home," + "so " * 500_000
+    ),
     "loose": LOOSE,
     "binary": BINARY,
 }
@@ -75,12 +77,18 @@ def test_workbooks_parquet_and_frames(tmp_path):
         TABLE.to_excel(workbook, sheet_name="data", startrow=2, startcol=1)
     TABLE.to_parquet(tmp_path / "a.parquet")
     TABLE.set_index(["user", "item"]).to_parquet(tmp_path / "b.parquet")
-    for data in *(tmp_path / name for name in ("a.xlsx", "a.parquet", "b.parquet")), TABLE, TABLE.convert_dtypes():
+    for data in (
+        *(tmp_path / name for name in ("a.xlsx", "a.parquet", "b.parquet")),
+        TABLE,
+        TABLE.convert_dtypes(),
+    ):
         assert rows_of(load_ratings(data)) == ROWS
 
 
 def test_loading_neither_changes_nor_shares_the_callers_table():
-    table = with_columns(mood=np.arange(40) % 3, age=np.arange(40) % 5 + 20).astype({"rating": float})
+    table = with_columns(mood=np.arange(40) % 3, age=np.arange(40) % 5 + 20).astype(
+        {"rating": float}
+    )
     before, ratings = table.copy(), load_ratings(table)
     pd.testing.assert_frame_equal(table, before)
     table.iloc[:, :] = 0
@@ -88,30 +96,61 @@ def test_loading_neither_changes_nor_shares_the_callers_table():
 
 
 def test_named_columns_and_encodings(tmp_path):
-    text = CLEAN.replace("user,item,rating", "who,what,verdict").replace("home", "café").replace("NA", "?")
-    options = {"user_column": "WHO", "item_column": "what", "rating_column": "verdict", "missing": "?"}
+    text = (
+        CLEAN.replace("user,item,rating", "who,what,verdict")
+        .replace("home", "café")
+        .replace("NA", "?")
+    )
+    options = {
+        "user_column": "WHO",
+        "item_column": "what",
+        "rating_column": "verdict",
+        "missing": "?",
+    }
     for encoding in "cp1252", "utf-16":
         train = load(tmp_path, text, encoding=encoding, context=["Place", "time"], **options)
-        assert rows_of(train) == [["café" if cell == "home" else cell for cell in row] for row in ROWS]
+        assert rows_of(train) == [
+            ["café" if cell == "home" else cell for cell in row] for row in ROWS
+        ]
         assert rows_of(load_ratings(tmp_path / "ratings.csv", like=train)) == rows_of(train)
 
 
 def test_a_loose_rating_ends_where_a_dimension_repeats(tmp_path):
-    lines = ["1,a,4,Time,day", "1,a,4,Place,home", "1,a,4,Time,night", "1,a,4,Place,out", "1,a,3,Time,day"]
+    lines = [
+        "1,a,4,Time,day",
+        "1,a,4,Place,home",
+        "1,a,4,Time,night",
+        "1,a,4,Place,out",
+        "1,a,3,Time,day",
+    ]
     ratings = load(tmp_path, "\n".join(["userid,itemid,rating,Dimension,Condition", *lines]))
-    assert rows_of(ratings) == [[1, "a", 4, "day", "home"], [1, "a", 4, "night", "out"], [1, "a", 3, "day", None]]
+    assert rows_of(ratings) == [
+        [1, "a", 4, "day", "home"],
+        [1, "a", 4, "night", "out"],
+        [1, "a", 3, "day", None],
+    ]
 
 
 def test_a_colon_alone_does_not_make_the_binary_layout(tmp_path):
     survey = load_ratings(with_columns(4, **{"Q2: alone": [0, 1, 1, 0]}))
     assert [(entry.name, entry.labels) for entry in survey.attributes] == [("Q2: alone", (0, 1))]
-    test = load(tmp_path, "user,item,rating,time:morning\n7,a,3,1\n", "test.csv", like=load(tmp_path, BINARY))
+    test = load(
+        tmp_path,
+        "user,item,rating,time:morning\n7,a,3,1\n",
+        "test.csv",
+        like=load(tmp_path, BINARY),
+    )
     assert rows_of(test) == [[7, "a", 3, "morning", None]]
 
 
 def test_a_test_file_is_matched_by_label(tmp_path):
     train = load(tmp_path, CLEAN)
-    test = load(tmp_path, "Item,User,Rating,TIME:morning,time:noon\na,7,3,1,0\nb,7,1,0,1\n", "test.csv", like=train)
+    test = load(
+        tmp_path,
+        "Item,User,Rating,TIME:morning,time:noon\na,7,3,1,0\nb,7,1,0,1\n",
+        "test.csv",
+        like=train,
+    )
     assert rows_of(test) == [[7, "a", 3, "morning", None], [7, "b", 1, "noon", None]]
     aligned = test.aligned_with(train)
     assert train.users[aligned.user].tolist() == ["7", "7"]
@@ -127,7 +166,8 @@ def test_a_test_file_takes_the_training_files_bins_and_its_reading_of_minus_one(
 
 
 @pytest.mark.parametrize(
-    ("values", "labels"), [([-1, 1, 2], (1, 2)), ([-1, 0, 1], (-1, 0, 1)), ([-1, 1.5, 2], (-1, 1.5, 2))]
+    ("values", "labels"),
+    [([-1, 1, 2], (1, 2)), ([-1, 0, 1], (-1, 0, 1)), ([-1, 1.5, 2], (-1, 1.5, 2))],
 )
 def test_minus_one_is_missing_only_among_positive_whole_numbers(values, labels):
     assert load_ratings(with_columns(39, mood=values * 13)).attributes[0].labels == labels
@@ -149,25 +189,44 @@ def test_look_alike_labels_match_and_grouped_numbers_are_numbers():
 
 
 @pytest.mark.parametrize(
-    ("scale", "relevant"), [([1, 5], 4), ([0, 5], 4), ([0.5, 5], 4), ([0, 10], 7.5), ([1, 4], 3.25), ([-1, 1], 0.5)]
+    ("scale", "relevant"),
+    [([1, 5], 4), ([0, 5], 4), ([0.5, 5], 4), ([0, 10], 7.5), ([1, 4], 3.25), ([-1, 1], 0.5)],
 )
 def test_the_relevance_threshold(scale, relevant):
     assert load_ratings(with_columns(2, rating=scale)).source.relevant == relevant
 
 
 def test_ids_saved_as_floats_or_too_long_for_a_float(tmp_path):
-    ratings = load(tmp_path, "user,item,rating\n1.0,90071992547409931234,1\n2.0,90071992547409931235,2\n")
+    ratings = load(
+        tmp_path, "user,item,rating\n1.0,90071992547409931234,1\n2.0,90071992547409931235,2\n"
+    )
     assert rows_of(ratings) == [[1, "90071992547409931234", 1], [2, "90071992547409931235", 2]]
 
 
 def every_form(ratings, folder):
-    words = ratings.frame.rename(columns={"user": "userID", "item": "itemID"})[comoda.COLUMNS].astype(object).fillna(-1)
-    codes = words.assign(**{name: np.where(row < 0, -1, row + 1) for name, row in zip(ratings.context, ratings.codes)})
-    words = words.replace({"partner": "My partner", "sunny": "Sunny / clear", "given": "User was given a movie"})
+    words = (
+        ratings.frame.rename(columns={"user": "userID", "item": "itemID"})[comoda.COLUMNS]
+        .astype(object)
+        .fillna(-1)
+    )
+    codes = words.assign(
+        **{
+            name: np.where(row < 0, -1, row + 1)
+            for name, row in zip(ratings.context, ratings.codes)
+        }
+    )
+    words = words.replace(
+        {"partner": "My partner", "sunny": "Sunny / clear", "given": "User was given a movie"}
+    )
     for kind, table in {"codes": codes, "words": words}.items():
         for mark in ",;":
             for header in True, False:
-                table.to_csv(path := folder / f"{kind}{ord(mark)}{header}.csv", sep=mark, header=header, index=False)
+                table.to_csv(
+                    path := folder / f"{kind}{ord(mark)}{header}.csv",
+                    sep=mark,
+                    header=header,
+                    index=False,
+                )
                 yield path
     codes.to_excel(folder / "plain.xlsx", header=False, index=False)
     yield from (folder / "plain.xlsx", ratings.frame)
@@ -176,7 +235,12 @@ def every_form(ratings, folder):
 @pytest.mark.parametrize("real", [False, True])
 def test_every_form_of_the_comoda_layout_is_the_same_data(tmp_path, real_file, real):
     ratings = load_ratings(real_file("LDOS-CoMoDa")) if real else stand_in()
-    assert (len(ratings), len(ratings.users), len(ratings.items), len(ratings.context)) == (2296, 121, 1232, 12)
+    assert (len(ratings), len(ratings.users), len(ratings.items), len(ratings.context)) == (
+        2296,
+        121,
+        1232,
+        12,
+    )
     for form in every_form(ratings, tmp_path):
         again = load_ratings(form)
         pd.testing.assert_frame_equal(again.frame, ratings.frame)
@@ -187,8 +251,14 @@ def test_every_form_of_the_comoda_layout_is_the_same_data(tmp_path, real_file, r
 
 def test_titles_beside_the_data_or_in_it(tmp_path):
     stand_in().frame.to_csv(tmp_path / "films.csv", index=False)
-    (tmp_path / "itemsTitles.csv").write_text("1,ONE,,\n2,TWO, OR THREE, OR FOUR\n3,301,302,\n", encoding="utf-8")
-    assert load_ratings(tmp_path / "films.csv").source.titles == {1: "ONE", 2: "TWO, OR THREE, OR FOUR", 3: "301,302"}
+    (tmp_path / "itemsTitles.csv").write_text(
+        "1,ONE,,\n2,TWO, OR THREE, OR FOUR\n3,301,302,\n", encoding="utf-8"
+    )
+    assert load_ratings(tmp_path / "films.csv").source.titles == {
+        1: "ONE",
+        2: "TWO, OR THREE, OR FOUR",
+        3: "301,302",
+    }
     assert load(tmp_path, CLEAN).source.titles == {}
     table = with_columns(30, mood=np.arange(30) % 2, title=[f"Film {n % 7}" for n in range(30)])
     entries = CPBCF().fit(load_ratings(table)).recommend(range(5))
@@ -220,12 +290,21 @@ def test_columns_by_position_in_a_file_with_no_header(tmp_path, separator, posit
     text = "10,1,5,business,x\n11,2,3,leisure,y\n".replace(",", separator)
     with pytest.raises(InputError, match="no header.*`user_column`"):
         load(tmp_path, text)
-    positions = dict(zip(["item_column", "user_column", "rating_column", "context"], map(position, [1, 2, 3, 4])))
+    positions = dict(
+        zip(["item_column", "user_column", "rating_column", "context"], map(position, [1, 2, 3, 4]))
+    )
     train = load(tmp_path, text, **positions)
     assert rows_of(train) == [[1, 10, 5, "business"], [2, 11, 3, "leisure"]]
     assert rows_of(load(tmp_path, text, like=train)) == rows_of(train)
     with pytest.raises(InputError, match="no header to match"):
-        load(tmp_path, text, like=load(tmp_path, CLEAN, "train.csv"), user_column=2, item_column=1, rating_column=3)
+        load(
+            tmp_path,
+            text,
+            like=load(tmp_path, CLEAN, "train.csv"),
+            user_column=2,
+            item_column=1,
+            rating_column=3,
+        )
 
 
 def test_a_label_that_is_a_usual_column_name_does_not_make_a_header(tmp_path):
@@ -233,7 +312,11 @@ def test_a_label_that_is_a_usual_column_name_does_not_make_a_header(tmp_path):
     with pytest.raises(InputError, match="no user column among 'guest', 'stay'"):
         load(tmp_path, text)
     ratings = load(tmp_path, text, user_column=1, item_column=2, rating_column=3)
-    assert (len(ratings), ratings.context, ratings.source.options["rating_column"]) == (2, ["trip", "kind"], "verdict")
+    assert (len(ratings), ratings.context, ratings.source.options["rating_column"]) == (
+        2,
+        ["trip", "kind"],
+        "verdict",
+    )
 
 
 def test_sheets(tmp_path):
@@ -244,12 +327,18 @@ def test_sheets(tmp_path):
     assert rows_of(load_ratings(path)) == ROWS[:2]
     assert len(load_ratings(path, sheet="old")) == 1
     with pd.ExcelWriter(path, mode="a") as workbook:
-        TABLE.iloc[2:, ::-1].rename(columns=str.upper).to_excel(workbook, sheet_name="2024", index=False)
+        TABLE.iloc[2:, ::-1].rename(columns=str.upper).to_excel(
+            workbook, sheet_name="2024", index=False
+        )
     with pytest.raises(InputError, match="sheet 'Jan' or '2024'. Give one as `sheet`, or all"):
         load_ratings(path)
     with pytest.raises(InputError, match="no `sheet` 'Mar'. Choose from old, Jan, 2024, or all"):
         load_ratings(path, sheet="Mar")
-    assert rows_of(whole := load_ratings(path, sheet="all")) == ROWS == rows_of(load_ratings(path, like=whole))
+    assert (
+        rows_of(whole := load_ratings(path, sheet="all"))
+        == ROWS
+        == rows_of(load_ratings(path, like=whole))
+    )
     assert load_ratings(path, sheet=2024).rating.tolist() == [2, 5]
     with pytest.raises(InputError, match="row 2 of sheet 'Jan', column 'time'"):
         load_ratings(path, sheet="all", rating_column="time")

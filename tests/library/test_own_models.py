@@ -54,17 +54,28 @@ class Delegate:
 class MostRated:
     def fit(self, train):
         self.seen = train.frame.groupby("user")["item"].agg(set)
-        self.order = train.frame.groupby("item")["user"].nunique().sort_values(ascending=False, kind="stable").index
+        self.order = (
+            train.frame.groupby("item")["user"]
+            .nunique()
+            .sort_values(ascending=False, kind="stable")
+            .index
+        )
 
     def recommend(self, requests, n):
-        lists = [[item for item in self.order if item not in self.seen.get(user, ())][:n] for user in requests["user"]]
+        lists = [
+            [item for item in self.order if item not in self.seen.get(user, ())][:n]
+            for user in requests["user"]
+        ]
         return pd.DataFrame(
-            [(at, item) for at, items in enumerate(lists) for item in items], columns=["request", "item"]
+            [(at, item) for at, items in enumerate(lists) for item in items],
+            columns=["request", "item"],
         )
 
 
 def values(models, ratings=RATINGS, **options):
-    return cross_validate(models, ratings, **options).pivot(index="metric", columns="model", values="value")
+    return cross_validate(models, ratings, **options).pivot(
+        index="metric", columns="model", values="value"
+    )
 
 
 def test_a_plain_model_and_its_filtered_form_score_as_they_do_by_hand():
@@ -75,13 +86,23 @@ def test_a_plain_model_and_its_filtered_form_score_as_they_do_by_hand():
         for name, seen in ("Mine", train), ("Filtered", slow.take_slice(train, user, CONTEXT)):
             means = seen.groupby("user")["rating"].mean()
             errors[name] += list((rows["rating"] - means.get(user, means.mean())).abs())
-    assert trial.scores("MAE")["value"].tolist() == pytest.approx([np.mean(each) for each in errors.values()])
-    assert trial.differences("Filtered", "Mine", ["MAE", "F1"]).notna().drop(columns="k").all(axis=None)
-    assert display.png(plots.measures_by_k(trial.scores(), ["MAE", "RMSE", "F1"])).startswith(b"\x89PNG")
+    assert trial.scores("MAE")["value"].tolist() == pytest.approx(
+        [np.mean(each) for each in errors.values()]
+    )
+    assert (
+        trial.differences("Filtered", "Mine", ["MAE", "F1"])
+        .notna()
+        .drop(columns="k")
+        .all(axis=None)
+    )
+    assert display.png(plots.measures_by_k(trial.scores(), ["MAE", "RMSE", "F1"])).startswith(
+        b"\x89PNG"
+    )
 
 
 @pytest.mark.parametrize(
-    "wrap", [lambda base: base, PostFilter, lambda base: Splitting(base, split="both", user_based=True)]
+    "wrap",
+    [lambda base: base, PostFilter, lambda base: Splitting(base, split="both", user_based=True)],
 )
 def test_the_public_calls_give_what_the_built_in_route_gives(wrap):
     scores = values({"own": wrap(Delegate()), "built in": wrap(IBCF())}).dropna()
@@ -129,18 +150,34 @@ def test_nothing_is_carried_from_fold_to_fold_or_from_model_to_model():
             train.rating[:] = 0
 
         def predict(self, test):
-            return [self.ratings.get(pair, 3) for pair in zip(test.frame["user"], test.frame["item"])]
+            return [
+                self.ratings.get(pair, 3) for pair in zip(test.frame["user"], test.frame["item"])
+            ]
 
-    scores = values({"memory": (memory := Memory()), "sliced": PreFilter(memory), "next": UserMean()})
-    assert scores.loc["MAE", ["memory", "sliced"]].tolist() == pytest.approx([(TABLE["rating"] - 3).abs().mean()] * 2)
-    assert scores["next"].dropna().equals(values({"next": UserMean()})["next"]) and not memory.ratings
+    scores = values(
+        {"memory": (memory := Memory()), "sliced": PreFilter(memory), "next": UserMean()}
+    )
+    assert scores.loc["MAE", ["memory", "sliced"]].tolist() == pytest.approx(
+        [(TABLE["rating"] - 3).abs().mean()] * 2
+    )
+    assert (
+        scores["next"].dropna().equals(values({"next": UserMean()})["next"]) and not memory.ratings
+    )
 
 
 @pytest.mark.parametrize("wrap", [as_model, PreFilter, PostFilter, Splitting])
 def test_new_users_and_items_keep_their_own_ids(wrap):
-    test = load_ratings(pd.DataFrame({"user": [900, 901, 39], "item": [39, 700, 701], "rating": 1}), like=RATINGS)
-    model = wrap(Answering(lambda rows: (rows.frame["user"].astype(int) + rows.frame["item"].astype(int)) / 500))
-    assert model.fit(RATINGS).predict(test)["prediction"].tolist() == pytest.approx([1.878, 3.202, 1.48])
+    test = load_ratings(
+        pd.DataFrame({"user": [900, 901, 39], "item": [39, 700, 701], "rating": 1}), like=RATINGS
+    )
+    model = wrap(
+        Answering(
+            lambda rows: (rows.frame["user"].astype(int) + rows.frame["item"].astype(int)) / 500
+        )
+    )
+    assert model.fit(RATINGS).predict(test)["prediction"].tolist() == pytest.approx(
+        [1.878, 3.202, 1.48]
+    )
 
 
 def test_an_overridden_predict_is_used_for_scores_and_lists():
@@ -154,15 +191,25 @@ def test_an_overridden_predict_is_used_for_scores_and_lists():
         trial = evaluate({"Mine": model}, train, k=[2, 5], test=test)
         assert trial.runs["Mine"].prediction.ravel() == pytest.approx(6 - plain)
     worst = IBCF().fit(train).recommend([5], n=99)["prediction"].min()
-    assert Contrary().fit(train).recommend([5], n=1)["prediction"].item() == pytest.approx(6 - worst)
+    assert Contrary().fit(train).recommend([5], n=1)["prediction"].item() == pytest.approx(
+        6 - worst
+    )
 
 
 @pytest.mark.parametrize(
-    "form", [np.array, list, lambda x: pd.Series(x, x.argsort() + 1), lambda x: pd.DataFrame({"prediction": x})]
+    "form",
+    [
+        np.array,
+        list,
+        lambda x: pd.Series(x, x.argsort() + 1),
+        lambda x: pd.DataFrame({"prediction": x}),
+    ],
 )
 def test_predictions_come_in_any_form_and_are_taken_in_order(form):
     model = Answering(lambda test: form(test.frame["item"].to_numpy() / 10))
-    assert values({"Mine": model})["Mine"]["MAE"] == pytest.approx((TABLE["item"] / 10 - TABLE["rating"]).abs().mean())
+    assert values({"Mine": model})["Mine"]["MAE"] == pytest.approx(
+        (TABLE["item"] / 10 - TABLE["rating"]).abs().mean()
+    )
 
 
 @pytest.mark.parametrize(

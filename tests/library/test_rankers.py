@@ -37,7 +37,9 @@ def chosen(table):
 def assert_scores(model, table, expected):
     lists = model.fit(load_ratings(table)).recommend(expected.index, n=999)
     assert len(lists) == (chosen(table) == 0).to_numpy().sum()
-    assert lists["score"].tolist() == pytest.approx(expected.stack()[list(zip(lists["user"], lists["item"]))], abs=1e-8)
+    assert lists["score"].tolist() == pytest.approx(
+        expected.stack()[list(zip(lists["user"], lists["item"]))], abs=1e-8
+    )
 
 
 def scores(models, ratings, metric="NDCG@10", **options):
@@ -45,7 +47,9 @@ def scores(models, ratings, metric="NDCG@10", **options):
     return trial.scores(metric, intervals=False).set_index("model")["value"]
 
 
-@pytest.mark.parametrize(("users", "items", "features"), [(40, 20, 0), (8, 50, 0), (30, 25, 4), (6, 40, 1)])
+@pytest.mark.parametrize(
+    ("users", "items", "features"), [(40, 20, 0), (8, 50, 0), (30, 25, 4), (6, 40, 1)]
+)
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others(users, items, features):
     table = random_table(0, users=users, items=items).assign(genre=lambda rows: rows["item"] % 3)
     matrix = chosen(table)
@@ -61,30 +65,53 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(users, items, fea
 def test_rp3beta_is_a_walk_of_two_steps(liked_only):
     table = random_table(0, rows=400, users=30, items=40)
     matrix = chosen(table[table["rating"] >= 4 * liked_only]).reindex_like(chosen(table)).fillna(0)
-    to_people, to_items = ((each.T / each.sum(axis=1)).T.fillna(0) ** 0.7 for each in (matrix.T, matrix))
+    to_people, to_items = (
+        (each.T / each.sum(axis=1)).T.fillna(0) ** 0.7 for each in (matrix.T, matrix)
+    )
     visits = matrix @ to_people @ to_items / matrix.sum().clip(lower=1) ** 0.4
-    assert_scores(RP3beta(0.7, 0.4, liked_only=liked_only), table, (visits.T / visits.max(axis=1)).T.fillna(0))
+    assert_scores(
+        RP3beta(0.7, 0.4, liked_only=liked_only), table, (visits.T / visits.max(axis=1)).T.fillna(0)
+    )
 
 
 def test_user_knn_sums_the_cosines_of_the_nearest_other_users():
     matrix = chosen(table := random_table(1, rows=400, users=30, items=40))
-    cosine = pd.DataFrame(cosine_similarity(matrix) - np.eye(len(matrix)), matrix.index, matrix.index).round(9)
-    assert_scores(UserKNN(4), table, cosine.where(cosine.rank(axis=1, method="min", ascending=False) <= 4, 0) @ matrix)
+    cosine = pd.DataFrame(
+        cosine_similarity(matrix) - np.eye(len(matrix)), matrix.index, matrix.index
+    ).round(9)
+    assert_scores(
+        UserKNN(4),
+        table,
+        cosine.where(cosine.rank(axis=1, method="min", ascending=False) <= 4, 0) @ matrix,
+    )
 
 
 def test_biases_without_factors_reach_the_ridge_solution():
-    table = random_table(0, rows=900).assign(rating=lambda rows: rows["rating"] + rows["user"] % 3 - rows["item"] % 2)
+    table = random_table(0, rows=900).assign(
+        rating=lambda rows: rows["rating"] + rows["user"] % 3 - rows["item"] % 2
+    )
     design = pd.get_dummies(table[["user", "item"]].astype(str)).to_numpy(float)
     centred = table["rating"] - table["rating"].mean()
-    effects = np.linalg.solve(design.T @ design + 0.2 * np.diag(design.sum(axis=0)), design.T @ centred)
+    effects = np.linalg.solve(
+        design.T @ design + 0.2 * np.diag(design.sum(axis=0)), design.T @ centred
+    )
     ratings = load_ratings(table)
-    ours = BiasedMF(0, 0.2, epochs=600, learning_rate=0.001).fit(ratings).predict(ratings)["prediction"]
+    ours = (
+        BiasedMF(0, 0.2, epochs=600, learning_rate=0.001)
+        .fit(ratings)
+        .predict(ratings)["prediction"]
+    )
     assert ours.tolist() == pytest.approx(table["rating"].mean() + design @ effects, abs=0.02)
 
 
 def test_factors_and_context_biases_each_find_their_planted_effect():
     ratings = planted(200, 50, 35, habit=0.7, shift=0.4).with_context(["location", "weather"])
-    models = {"bias": Bias(), "factors": BiasedMF(), "shared": CAMF(per_item=False), "per item": CAMF()}
+    models = {
+        "bias": Bias(),
+        "factors": BiasedMF(),
+        "shared": CAMF(per_item=False),
+        "per item": CAMF(),
+    }
     errors = scores(models, ratings, "RMSE")
     assert (errors.diff().dropna() < -0.02).all(), errors
 
@@ -94,7 +121,11 @@ class Damped(UserMean):
         self.damping, self.offset, self.weight = damping, offset, 1 / (1 + damping)
 
     def predict(self, test):
-        return self.offset + self.weight * super().predict(test) + (1 - self.weight) * self.means.mean()
+        return (
+            self.offset
+            + self.weight * super().predict(test)
+            + (1 - self.weight) * self.means.mean()
+        )
 
 
 @pytest.mark.parametrize(
@@ -112,7 +143,9 @@ def test_tuning_picks_what_a_loop_over_the_grid_does(make, name, values, metric)
     expected = [scores({"model": make(value)}, ratings, metric, folds=3).item() for value in values]
     best = values[np.argmin(expected) if metric == "RMSE" else np.argmax(expected)]
     tuned = Tuned(make(values[0]), {name: values}).fit(ratings)
-    assert tuned.tried[metric].tolist() == pytest.approx(expected) and len(set(expected)) == len(values)
+    assert tuned.tried[metric].tolist() == pytest.approx(expected) and len(set(expected)) == len(
+        values
+    )
     assert tuned.chosen == {name: best} and type(tuned.best) is type(make(best))
     alone = Tuned(make(best), {name: [best]}).fit(ratings)
     pd.testing.assert_frame_equal(tuned.recommend([3, 4]), alone.recommend([3, 4]))
@@ -126,7 +159,9 @@ def test_tuning_sees_no_test_row_and_reports_each_folds_choice():
             sizes.append(len(train))
             super().fit(train)
 
-    trial = evaluate({"tuned": Tuned(Watching(), {"offset": [2, 0, -2]}), "IBCF": IBCF()}, ratings, k=5)
+    trial = evaluate(
+        {"tuned": Tuned(Watching(), {"offset": [2, 0, -2]}), "IBCF": IBCF()}, ratings, k=5
+    )
     assert trial.chosen("tuned")["offset"].tolist() == [0] * 5
     assert len(sizes) == 5 * (3 * 3 + 1) and max(sizes) < 0.85 * len(ratings)
 
@@ -134,7 +169,9 @@ def test_tuning_sees_no_test_row_and_reports_each_folds_choice():
 def choosing_by_company(seed=0):
     """Everybody chooses among the even items when alone, and among the odd ones with friends."""
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"user": np.repeat(range(80), 12), "company": rng.choice(["alone", "friends"], 960)})
+    table = pd.DataFrame(
+        {"user": np.repeat(range(80), 12), "company": rng.choice(["alone", "friends"], 960)}
+    )
     table["item"] = 2 * rng.integers(30, size=960) + (table["company"] == "friends")
     return load_ratings(table.assign(rating=rng.integers(3, 6, 960)), context="company")
 
@@ -145,16 +182,25 @@ def test_the_ranker_gains_from_context_only_where_it_is_real_and_says_why():
     real, shuffled = scores(models, ratings), scores(models, shuffled_within_users(ratings, 0))
     assert real["with"] > 1.5 * real["without"] and shuffled["with"] < 1.25 * shuffled["without"]
     model = ContextRanker().fit(ratings)
-    lists = model.recommend(pd.DataFrame({"user": [1, 1, 999], "company": ["alone", "friends", "friends"]}))
+    lists = model.recommend(
+        pd.DataFrame({"user": [1, 1, 999], "company": ["alone", "friends", "friends"]})
+    )
     assert (lists["item"] % 2).tolist() == [0] * 10 + [1] * 20
     terms = model.explain(1, lists["item"][10], {"company": "friends"})
-    assert terms["contribution"].sum() == pytest.approx(lists["score"][10]) and "situation" in terms["reason"][0]
+    assert (
+        terms["contribution"].sum() == pytest.approx(lists["score"][10])
+        and "situation" in terms["reason"][0]
+    )
 
 
 def test_the_ranker_learns_a_newcomers_taste_for_a_feature():
     rng, user = np.random.default_rng(0), np.repeat(range(120), 6)
     table = pd.DataFrame(
-        {"user": user, "item": 4 * rng.integers(60, size=720) + user % 4, "rating": rng.integers(3, 6, 720)}
+        {
+            "user": user,
+            "item": 4 * rng.integers(60, size=720) + user % 4,
+            "rating": rng.integers(3, 6, 720),
+        }
     )
     train = load_ratings(table.assign(genre=table["item"] % 4))
     newcomer = load_ratings(pd.DataFrame({"user": 999, "item": [3, 7], "rating": 5}), like=train)
@@ -165,7 +211,8 @@ def test_the_ranker_learns_a_newcomers_taste_for_a_feature():
 def test_the_ranker_stays_with_popularity_where_there_is_nothing_else_to_learn(rows):
     table = random_table(0, rows=rows, users=100, items=60)
     ours, popular = (
-        model.fit(load_ratings(table)).recommend(table["user"]) for model in (ContextRanker(), Popularity())
+        model.fit(load_ratings(table)).recommend(table["user"])
+        for model in (ContextRanker(), Popularity())
     )
     assert ours["item"].tolist() == popular["item"].tolist()
 
@@ -180,7 +227,8 @@ def test_the_ranker_reads_nothing_that_is_known_only_once_an_item_is_chosen():
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("LDOS-CoMoDa", 0.0605), ("DePaulMovie", 0.258), ("STS", 0.497), ("TripAdvisor", 0.05)]
+    ("name", "floor"),
+    [("LDOS-CoMoDa", 0.0605), ("DePaulMovie", 0.258), ("STS", 0.497), ("TripAdvisor", 0.05)],
 )
 def test_the_ranker_on_the_public_data(real_file, name, floor):
     assert scores({"model": ContextRanker()}, load_ratings(real_file(name))).item() > floor

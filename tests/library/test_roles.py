@@ -18,8 +18,12 @@ from cpbcf_utils.notebook.inputs import describe
 
 def test_roles():
     rng, steps = np.random.default_rng(0), np.arange(400)
-    table = with_columns(400, age=steps % 5 + 20, genre=steps % 7 % 3, mood=rng.integers(1, 4, 400), one="x")
-    table = table.assign(rare=np.where(steps < 3, steps, np.nan), review=[f"r{n}" for n in steps], ref=steps * 3)
+    table = with_columns(
+        400, age=steps % 5 + 20, genre=steps % 7 % 3, mood=rng.integers(1, 4, 400), one="x"
+    )
+    table = table.assign(
+        rare=np.where(steps < 3, steps, np.nan), review=[f"r{n}" for n in steps], ref=steps * 3
+    )
     table = table.assign(day=pd.date_range("2020-01-01", periods=400), heat=rng.normal(size=400))
     table.loc[5, "age"] = 900
     ratings = load_ratings(table)

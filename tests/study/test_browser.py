@@ -11,7 +11,9 @@ from helpers import ENVIRONMENT, cpbcf, wait_for
 
 from cpbcf_utils.notebook.hand_ins import class_table
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
 PANEL = "window.jupyterapp?.shell.currentWidget"
 KERNEL = f"{PANEL}?.sessionContext?.session?.kernel"
@@ -24,10 +26,14 @@ class Lab:
 
     def open(self, name):
         self.page.goto(self.address.format(name))
-        self.page.wait_for_function(f"{KERNEL}?.status === 'idle' && {KERNEL}.connectionStatus === 'connected'")
+        self.page.wait_for_function(
+            f"{KERNEL}?.status === 'idle' && {KERNEL}.connectionStatus === 'connected'"
+        )
 
     def do(self, command):
-        self.page.evaluate(f"async () => {{ await window.jupyterapp.commands.execute('{command}') }}")
+        self.page.evaluate(
+            f"async () => {{ await window.jupyterapp.commands.execute('{command}') }}"
+        )
 
     def replace(self, old, new):
         """Edits the first cell that holds `old`."""
@@ -51,19 +57,34 @@ def lab(tmp_path_factory):
     cpbcf("init", "course", "--student", cwd=tmp_path)
     token = secrets.token_hex()
     private = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"]
-    environment = ENVIRONMENT | {name: str(tmp_path / name) for name in private} | {"JUPYTER_TOKEN": token}
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.news_url=None"]
+    environment = (
+        ENVIRONMENT | {name: str(tmp_path / name) for name in private} | {"JUPYTER_TOKEN": token}
+    )
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--expose-app-in-browser",
+        "--LabApp.news_url=None",
+    ]
     options += [
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     playwright = pytest.importorskip("playwright.sync_api")
-    server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path / "course", env=environment)
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path / "course", env=environment
+    )
     try:
-        record = wait_for(lambda: next((p for p in tmp_path.glob("*/jpserver-*.json") if p.stat().st_size), None), 90)
+        record = wait_for(
+            lambda: next((p for p in tmp_path.glob("*/jpserver-*.json") if p.stat().st_size), None),
+            90,
+        )
         address = f"{json.loads(record.read_bytes())['url']}lab/tree/{{}}.ipynb?reset&token={token}"
         with playwright.sync_playwright() as driver:
-            page = driver.chromium.launch(executable_path=BROWSER).new_page(viewport={"width": 1300, "height": 900})
+            page = driver.chromium.launch(executable_path=BROWSER).new_page(
+                viewport={"width": 1300, "height": 900}
+            )
             page.set_default_timeout(180_000)
             yield Lab(page, tmp_path / "course", address)
     finally:

@@ -22,7 +22,8 @@ SOLUTIONS = {
 STUBS = {
     found[2]: found[1]
     for cell in CELLS
-    if cell.cell_type == "code" and (found := re.fullmatch(r'(.*)\ncheck\("(\w+)", \2\)', cell.source, re.DOTALL))
+    if cell.cell_type == "code"
+    and (found := re.fullmatch(r'(.*)\ncheck\("(\w+)", \2\)', cell.source, re.DOTALL))
 }
 # Each is an edit of the printed solution, and a phrase of the hint that it should earn.
 MISTAKES = [
@@ -32,12 +33,32 @@ MISTAKES = [
     ("pick_attribute", "ddof=0", "", "ddof"),
     ("pick_attribute", "idxmin", "idxmax", "highest"),
     ("pick_attribute", "history.var", "history.fillna(0).var", "Filling in"),
-    ("pick_attribute", "history.var(ddof=0)", "((history - history.mean()) ** 2).sum()", "own number"),
-    ("pick_attribute", "history.var(ddof=0)", "(((history - history.mean()) ** 2).sum() / len(history))", "own number"),
+    (
+        "pick_attribute",
+        "history.var(ddof=0)",
+        "((history - history.mean()) ** 2).sum()",
+        "own number",
+    ),
+    (
+        "pick_attribute",
+        "history.var(ddof=0)",
+        "(((history - history.mean()) ** 2).sum() / len(history))",
+        "own number",
+    ),
     ("pick_attribute", "(ddof=0)", "(ddof=0)[::-1]", "earlier"),
-    ("similarity", "(matrix - matrix.mean())[[i, j]].dropna()", "(b := matrix[[i, j]].dropna()) - b.mean()", "corr()"),
+    (
+        "similarity",
+        "(matrix - matrix.mean())[[i, j]].dropna()",
+        "(b := matrix[[i, j]].dropna()) - b.mean()",
+        "corr()",
+    ),
     ("similarity", ".dropna()", "", "under the roots"),
-    ("similarity", "(matrix - matrix.mean())", "(matrix.fillna(0) - matrix.fillna(0).mean())", "zero"),
+    (
+        "similarity",
+        "(matrix - matrix.mean())",
+        "(matrix.fillna(0) - matrix.fillna(0).mean())",
+        "zero",
+    ),
     (
         "take_slice",
         "frame[frame[attribute] == usual]",
@@ -50,11 +71,21 @@ MISTAKES = [
     ("f1", ">=", ">", "exactly 4"),
     ("f1", "(relevant.sum() + recommended.sum())", "(2 * recommended.sum())", "the precision"),
     ("f1", "(relevant.sum() + recommended.sum())", "(2 * relevant.sum())", "the recall"),
-    ("f1", "/ (relevant.sum() + recommended.sum())", "* (1 / relevant.sum() + 1 / recommended.sum()) / 4", "harmonic"),
+    (
+        "f1",
+        "/ (relevant.sum() + recommended.sum())",
+        "* (1 / relevant.sum() + 1 / recommended.sum()) / 4",
+        "harmonic",
+    ),
     ("saving", "**2", "", "twice"),
     ("saving", "(m, n), (slice_m, slice_n)", "(n, m), (slice_n, slice_m)", "squared"),
     ("saving", "= whole, part", "= part, whole", "Divide the cost"),
-    ("honest_mae", "np.abs(truth - predicted)[scored]", "np.abs(np.nan_to_num(truth) - predicted)", "every cell"),
+    (
+        "honest_mae",
+        "np.abs(truth - predicted)[scored]",
+        "np.abs(np.nan_to_num(truth) - predicted)",
+        "every cell",
+    ),
     ("honest_mae", "held_out & ", "", "built from"),
     (
         "honest_mae",
@@ -72,7 +103,12 @@ MISTAKES = [
     ("position", "high < least or low > most", "low < least or high > most", "no part"),
     ("most_loyal", "/ values.count()", "/ len(values)", "known values"),
     ("most_loyal", "idxmax", "idxmin", "lowest"),
-    ("most_loyal", "by_user[name].apply(loyalty)", "by_user.size() * loyalty(ratings.frame[name])", "each user"),
+    (
+        "most_loyal",
+        "by_user[name].apply(loyalty)",
+        "by_user.size() * loyalty(ratings.frame[name])",
+        "each user",
+    ),
     ("most_loyal", "in ratings.context", "in ratings.context[::-1]", "earlier"),
     ("adjustment", " + damping)", ")", "plain difference"),
     ("adjustment", ' - frame["rating"].mean()', "", "Subtract"),
@@ -80,9 +116,24 @@ MISTAKES = [
     ("reciprocal_rank", "next(", "sum(", "Only the first"),
     ("reciprocal_rank", "enumerate(listed, 1)", "list(enumerate(listed, 1))[::-1]", "last hit"),
     ("reciprocal_rank", "1 / rank for", "rank for", "the rank"),
-    ("leaked_share", "pair in seen", 'pair[0] in set(train["user"]) and pair[1] in set(train["item"])', "together"),
-    ("leaked_share", 'zip(test["user"], test["item"])', 'set(zip(test["user"], test["item"]))', "distinct"),
-    ("leaked_share", "return np.mean", "return len(test) / len(train) * np.mean", "number of test rows"),
+    (
+        "leaked_share",
+        "pair in seen",
+        'pair[0] in set(train["user"]) and pair[1] in set(train["item"])',
+        "together",
+    ),
+    (
+        "leaked_share",
+        'zip(test["user"], test["item"])',
+        'set(zip(test["user"], test["item"]))',
+        "distinct",
+    ),
+    (
+        "leaked_share",
+        "return np.mean",
+        "return len(test) / len(train) * np.mean",
+        "number of test rows",
+    ),
 ]
 # These have no hint of their own, and must not be given another mistake's.
 OTHER_MISTAKES = [
@@ -99,10 +150,18 @@ OTHER_MISTAKES = [
 ]
 OTHER_SOLUTIONS = [
     ("pick_attribute", ".var(", ".std("),
-    ("pick_attribute", "history.var(ddof=0)", "history.apply(lambda codes: np.var(codes.dropna().tolist()))"),
+    (
+        "pick_attribute",
+        "history.var(ddof=0)",
+        "history.apply(lambda codes: np.var(codes.dropna().tolist()))",
+    ),
     ("take_slice", ".mode()[0]", ".value_counts().idxmax()"),
     ("take_slice", "== usual]", "== usual][::-1].reset_index(drop=True)"),
-    ("most_loyal", 'name="attribute")', 'name="attribute")[["attribute", "user"]].assign(value=None)'),
+    (
+        "most_loyal",
+        'name="attribute")',
+        'name="attribute")[["attribute", "user"]].assign(value=None)',
+    ),
 ]
 
 
@@ -145,7 +204,9 @@ def test_another_right_way_passes(name, printed, other):
     assert judged(name, printed, other)[0] == "Correct."
 
 
-@pytest.mark.parametrize("name", sorted(set(EXERCISES) - {"pick_attribute", "take_slice", "position", "most_loyal"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(EXERCISES) - {"pick_attribute", "take_slice", "position", "most_loyal"})
+)
 def test_a_number_may_be_rounded_to_three_places_but_not_to_one(name):
     solution = function(name, SOLUTIONS[name])
     assert judge(name, lambda *arguments: round(solution(*arguments), 3))[0] == "Correct."
@@ -153,5 +214,7 @@ def test_a_number_may_be_rounded_to_three_places_but_not_to_one(name):
 
 
 def test_the_selector_exercise_plugs_into_cpbcf():
-    slices = CPBCF(selector=function("most_loyal", SOLUTIONS["most_loyal"])).fit(stand_in()).slices()
+    slices = (
+        CPBCF(selector=function("most_loyal", SOLUTIONS["most_loyal"])).fit(stand_in()).slices()
+    )
     assert sum(len(users) for name, users, _ in slices if name.startswith("location")) > 30

@@ -32,7 +32,11 @@ def run_all(folder, *arguments):
 
 def shown(folder):
     """The text of every output of an executed notebook. None may be a warning."""
-    outputs = [out for cell in nbformat.read(next(folder.glob("*.ipynb")), 4).cells for out in cell.get("outputs", [])]
+    outputs = [
+        out
+        for cell in nbformat.read(next(folder.glob("*.ipynb")), 4).cells
+        for out in cell.get("outputs", [])
+    ]
     assert [output for output in outputs if output.output_type != "display_data"] == []
     return "\n".join(output.data["text/plain"] for output in outputs)
 
@@ -44,11 +48,17 @@ def page(folder):
 
 def assert_same_tables(made, stored):
     expected = {path.name for path in stored.glob(f"{made.name[:2]}_*.csv")}
-    expected |= {path.name for path in stored.glob("[a-z]*.csv") if made.name[:2] == WRITTEN_BY[path.stem]}
+    expected |= {
+        path.name for path in stored.glob("[a-z]*.csv") if made.name[:2] == WRITTEN_BY[path.stem]
+    }
     assert expected and {path.name for path in made.glob("*.csv")} == expected
     for name in expected:
-        ours, theirs = (pd.read_csv(folder / name).filter(regex="^(?!.*seconds)") for folder in (made, stored))
-        pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=5e-4, obj=name)  # three decimals are shown
+        ours, theirs = (
+            pd.read_csv(folder / name).filter(regex="^(?!.*seconds)") for folder in (made, stored)
+        )
+        pd.testing.assert_frame_equal(
+            ours, theirs, rtol=0, atol=5e-4, obj=name
+        )  # three decimals are shown
 
 
 @pytest.fixture(scope="module")
@@ -67,13 +77,20 @@ def test_the_committed_notebook_is_whole(name):
     code = [cell for cell in cells if cell.cell_type == "code"]
     tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert tags.count("parameters") == 1 and set(tags) <= {"parameters", "solution", "spoiler", "answer"}
+    assert tags.count("parameters") == 1 and set(tags) <= {
+        "parameters",
+        "solution",
+        "spoiler",
+        "answer",
+    }
     assert tags.count("solution") in ((0,) if name == "00_start_here" else (2, 3))
     assert not any("nbval" in cell.source.lower() for cell in code)
     parameters = set(papermill.inspect_notebook(notebooks()[name]))
     assert parameters - {"k", "user"} == {"data", "seed", "options", "out"}
     assert "options=options" in code[1].source and f'notebook="{name}"' in code[1].source
-    assert all(phrase in cells[0].source for phrase in ("The question here", "You will learn", "Time:"))
+    assert all(
+        phrase in cells[0].source for phrase in ("The question here", "You will learn", "Time:")
+    )
     assert code[1].outputs[0].data["text/plain"].startswith("Data: LDOS-CoMoDa.")
 
 
@@ -87,26 +104,53 @@ def test_the_regenerated_tables_equal_those_in_figures(real_run, real_file, name
 @pytest.mark.parametrize("name", NAMES)
 def test_the_stand_ins_tables_equal_the_stored_ones_and_say_what_they_are(stand_in_run, name):
     assert_same_tables(stand_in_run[name], ROOT / "tests" / "stand_in")
-    assert all("synthetic stand-in" in path.read_text("utf-8") for path in stand_in_run[name].glob("*.csv"))
+    assert all(
+        "synthetic stand-in" in path.read_text("utf-8") for path in stand_in_run[name].glob("*.csv")
+    )
     text = shown(stand_in_run[name])
     assert text.startswith("Data: synthetic stand-in.")
     assert not re.search("in the paper|reproduced|inconclusive", text, re.IGNORECASE)
 
 
-def test_nbval_repeats_the_stand_ins_run_twice_in_one_kernel_and_notices_an_edit(stand_in_run, tmp_path):
+def test_nbval_repeats_the_stand_ins_run_twice_in_one_kernel_and_notices_an_edit(
+    stand_in_run, tmp_path
+):
     (folder := tmp_path / "apart" / "notebooks").mkdir(parents=True)
     for name in NAMES:
         notebook = nbformat.read(stand_in_run[name] / f"{name}.ipynb", 4)
         # The second pass does not set the parameters again, so it fails if the first has overwritten one.
-        again = [cell for cell in notebook.cells if "parameters" not in "".join(cell.metadata.get("tags", []))]
+        again = [
+            cell
+            for cell in notebook.cells
+            if "parameters" not in "".join(cell.metadata.get("tags", []))
+        ]
         notebook.cells += [nbformat.from_dict(cell | {"id": f"{cell.id}-again"}) for cell in again]
         nbformat.write(notebook, folder / f"{name}.ipynb")
     original = (folder / "02_variance_selection.ipynb").read_text("utf-8")
     (folder / "edited.ipynb").write_text(original.replace("0.139", "0.138"), "utf-8")
-    options = ["--nbval", "--nbval-current-env", f"--nbval-sanitize-with={ROOT / 'tests' / 'sanitise.cfg'}"]
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile", "--junitxml=report.xml", *options]
+    options = [
+        "--nbval",
+        "--nbval-current-env",
+        f"--nbval-sanitize-with={ROOT / 'tests' / 'sanitise.cfg'}",
+    ]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-n",
+        "2",
+        "--dist",
+        "loadfile",
+        "--junitxml=report.xml",
+        *options,
+    ]
     done = subprocess.run(
-        command, cwd=folder, env=ENVIRONMENT | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
+        command,
+        cwd=folder,
+        env=ENVIRONMENT | {"OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
     )
     cells = list(ElementTree.parse(folder / "report.xml").iter("testcase"))
     failed = {cell.get("classname") for cell in cells if len(cell)}  # a pass has no child element
@@ -116,20 +160,39 @@ def test_nbval_repeats_the_stand_ins_run_twice_in_one_kernel_and_notices_an_edit
 def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
     rng, labels = np.random.default_rng(0), ["<b>x</b>", r"$\frac$", "=1+1", "_日本"]
     table = pd.DataFrame(
-        {"who": rng.choice(["007", "7", "*a*", "b|c", "e", "f"], 40), "item": rng.choice([*labels, "e"], 40)}
+        {
+            "who": rng.choice(["007", "7", "*a*", "b|c", "e", "f"], 40),
+            "item": rng.choice([*labels, "e"], 40),
+        }
     )
-    table = table.assign(stars=rng.integers(0, 21, 40) / 2, **{"cost $": rng.choice([*labels, "?"], 40)})
+    table = table.assign(
+        stars=rng.integers(0, 21, 40) / 2, **{"cost $": rng.choice([*labels, "?"], 40)}
+    )
     table[:30].to_csv(tmp_path / "train.csv", index=False)
     table[30:].drop(columns="cost $").to_csv(tmp_path / "test.csv", index=False)
     files = ["--data", tmp_path / "train.csv", "--test", tmp_path / "test.csv"]
-    made = run_all(tmp_path, *files, "--user-column", "who", "--missing", "?", "--context", "cost $", "--k", "1")
+    made = run_all(
+        tmp_path,
+        *files,
+        "--user-column",
+        "who",
+        "--missing",
+        "?",
+        "--context",
+        "cost $",
+        "--k",
+        "1",
+    )
     assert set(made) == {name + "-k1" * (name[:2] in ("03", "04")) for name in NAMES}
     assert "<b>x</b>" in shown(made["01_eda"])
     assert 'alt="Counts of ratings by value' in page(made["01_eda"])
     for folder in made.values():
         assert not re.search("in the paper|reproduced", shown(folder), re.IGNORECASE)
         assert "<b>x</b>" not in page(folder)
-        assert not any(re.search(r'(^|,)"?=', path.read_text("utf-8"), re.MULTILINE) for path in folder.glob("*.csv"))
+        assert not any(
+            re.search(r'(^|,)"?=', path.read_text("utf-8"), re.MULTILINE)
+            for path in folder.glob("*.csv")
+        )
 
 
 @pytest.mark.parametrize(
@@ -143,8 +206,19 @@ def test_every_notebook_runs_on_tiny_awkward_data_with_a_test_file(tmp_path):
     ],
 )
 def test_a_notebook_checks_what_papermill_hands_it(tmp_path, parameter, value, message):
-    command = [sys.executable, "-m", "papermill", notebooks()["04_cpbcf"], "out.ipynb", "-p", parameter, value]
-    done = subprocess.run([*command, "-p", "data", "stand-in"], cwd=tmp_path, capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "papermill",
+        notebooks()["04_cpbcf"],
+        "out.ipynb",
+        "-p",
+        parameter,
+        value,
+    ]
+    done = subprocess.run(
+        [*command, "-p", "data", "stand-in"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode and message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["out.ipynb"]
 
@@ -192,12 +266,17 @@ def execute(folder, *cells):
 
 
 def test_a_refused_set_up_stops_later_cells_from_reporting(tmp_path):
-    cells = [cell.source for cell in nbformat.read(notebooks()["05_evaluation"], 4).cells if cell.cell_type == "code"]
+    cells = [
+        cell.source
+        for cell in nbformat.read(notebooks()["05_evaluation"], 4).cells
+        if cell.cell_type == "code"
+    ]
     parameters, set_up, *rest = cells
     first = [parameters, "data, k = 'stand-in', 7", set_up, *rest]
     outputs = execute(tmp_path, *first, "k = 0", set_up, *rest, "k = 7", set_up, *rest)
     good, refused, mended = (
-        outputs[start : start + len(rest) + 1] for start in (2, len(first) + 1, len(outputs) - len(rest) - 1)
+        outputs[start : start + len(rest) + 1]
+        for start in (2, len(first) + 1, len(outputs) - len(rest) - 1)
     )
     assert "At k = 7" in str(good) and "k must be" in str(refused[0])
     assert "k = 7" not in str([out.get("data") for cell in refused for out in cell])

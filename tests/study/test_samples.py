@@ -28,7 +28,9 @@ def test_a_sample_keeps_whole_histories_and_the_named_user(file, seed, limits):
 
 
 @pytest.mark.parametrize("thinned", [False, True])
-def test_a_sample_is_named_in_the_answer_the_results_and_the_terminal(file, tmp_path, capsys, thinned):
+def test_a_sample_is_named_in_the_answer_the_results_and_the_terminal(
+    file, tmp_path, capsys, thinned
+):
     study = open_study(file)
     ratings = study.sample(rows=300 if thinned else 900)
     trial = study.evaluate({"IBCF": IBCF()}, ratings, sample=None if thinned else 100)
@@ -38,7 +40,9 @@ def test_a_sample_is_named_in_the_answer_the_results_and_the_terminal(file, tmp_
     assert "rest on a sample" in capsys.readouterr().out
     assert set(pd.read_csv(tmp_path / "own_results.csv")["protocol"]) == {"held-out, on a sample"}
     outcome = Outcome({"own_results.csv": (tmp_path / "own_results.csv").read_bytes()}, None, {})
-    assert "IBCF, on a sample" in report(tmp_path, {Task("a/seed-0/own", "a", "own", "", {}, {}, {}): outcome})
+    assert "IBCF, on a sample" in report(
+        tmp_path, {Task("a/seed-0/own", "a", "own", "", {}, {}, {}): outcome}
+    )
 
 
 def test_the_option_turns_every_sample_off(file):

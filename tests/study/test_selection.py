@@ -32,7 +32,9 @@ def test_picks_equal_the_slow_ones(seed):
 @pytest.mark.parametrize("step", [1, 10**9])
 def test_rounding_does_not_break_a_tie(step):
     codes = np.array([1, 1, 2, 1, 1, 2, 2]) * step
-    table = pd.DataFrame({"user": 1, "item": range(7), "rating": 3, "a": codes + 5, "b": 3 * step - codes})
+    table = pd.DataFrame(
+        {"user": 1, "item": range(7), "rating": 3, "a": codes + 5, "b": 3 * step - codes}
+    )
     for order in ["a", "b"], ["b", "a"]:
         picks = select_context(load_ratings(table[["user", "item", "rating", *order]]))
         assert picks.loc[0, ["attribute", "tied"]].tolist() == [order[0], True]
@@ -40,7 +42,14 @@ def test_rounding_does_not_break_a_tie(step):
 
 def test_the_reference_picks(real_file):
     picks = select_context(load_ratings(real_file("LDOS-CoMoDa")))
-    expected = {"time": 55, "physical": 18, "location": 12, "season": 9, "daytype": 8, "interaction": 7}
+    expected = {
+        "time": 55,
+        "physical": 18,
+        "location": 12,
+        "season": 9,
+        "daytype": 8,
+        "interaction": 7,
+    }
     assert picks["attribute"].value_counts().to_dict() == expected | {
         "decision": 5,
         "mood": 4,
@@ -74,7 +83,11 @@ def test_a_plugged_in_selector_decides_the_slices():
 
 def corrected_eta_squared(values, rating):
     groups = [group for _, group in rating.groupby(values)]
-    f, between, within = stats.f_oneway(*groups).statistic, len(groups) - 1, len(rating) - len(groups)
+    f, between, within = (
+        stats.f_oneway(*groups).statistic,
+        len(groups) - 1,
+        len(rating) - len(groups),
+    )
     return between * (f - 1) / (between * f + within)
 
 
@@ -83,7 +96,10 @@ def corrected_eta_squared(values, rating):
     ("selector", "merit"),
     [
         (selectors.lowest_entropy, lambda values, _: 10 - stats.entropy(values.value_counts())),
-        (selectors.mutual_information, lambda values, rating: mutual_info_score(values, rating.astype(str))),
+        (
+            selectors.mutual_information,
+            lambda values, rating: mutual_info_score(values, rating.astype(str)),
+        ),
         (selectors.association, corrected_eta_squared),
     ],
 )
@@ -91,16 +107,23 @@ def test_selectors_agree_with_scipy_and_scikit_learn(selector, merit, seed):
     table = random_table(seed, rows=900, users=10)
     picks = selector(load_ratings(table)).set_index("user")["attribute"]
     for user, rows in table.groupby("user"):
-        merits = {name: merit(*(rows[rows[name] > 0][column] for column in (name, "rating"))) for name in CONTEXT}
+        merits = {
+            name: merit(*(rows[rows[name] > 0][column] for column in (name, "rating")))
+            for name in CONTEXT
+        }
         best = max(merits, key=merits.get)
         assert picks[user] == (best if merits[best] > 0 else None)
 
 
-@pytest.mark.parametrize("name", [name for name in selectors.every_selector() if "random" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in selectors.every_selector() if "random" not in name]
+)
 def test_each_selector_recovers_its_kind_of_effect(name):
     habit = name.startswith("entropy")
     data = planted(40, 150, 100, habit=0.6 * habit, shift=0.6 * (not habit), seed=5)
-    assert (selectors.every_selector()[name](data)["attribute"] == ("location" if habit else "weather")).mean() > 0.85
+    assert (
+        selectors.every_selector()[name](data)["attribute"] == ("location" if habit else "weather")
+    ).mean() > 0.85
 
 
 @pytest.mark.parametrize("name", selectors.every_selector())
@@ -121,4 +144,7 @@ def test_controls_change_what_they_should_and_nothing_else():
         CPBCF().fit(ratings).slices(), controls.RandomSlices().fit(ratings).slices()
     ):
         assert real.sum() == drawn.sum() and (real != drawn).any()
-        assert all(real[ratings.frame["user"] == u].sum() == drawn[ratings.frame["user"] == u].sum() for u in users)
+        assert all(
+            real[ratings.frame["user"] == u].sum() == drawn[ratings.frame["user"] == u].sum()
+            for u in users
+        )
