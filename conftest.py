@@ -1,4 +1,4 @@
-"""Check a committed notebook with nbval only where every input of its committed run is present."""
+"""Check a committed notebook only where every input of its committed run is present."""
 
 import os
 from functools import cache
@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("helpers", "stored_results")
+
 ROOT = Path(__file__).parent
-NEEDS = {
+ALSO_NEEDS = {
     "04": ["itemsTitles.csv"],
     "09": ["itemsTitles.csv"],
     "10": ["DePaulMovie", "STS", "TripAdvisor"],
@@ -18,7 +20,7 @@ def pytest_configure(config):
     from cpbcf_utils import InputError
     from cpbcf_utils.notebook.data_files import choose_data
 
-    config.option.nbval_sanitize_with = str(ROOT / "tests" / "sanitise.cfg")
+    config.option.loadscopereorder = False  # xdist keeps the order that is given below
     if hasattr(config, "workerinput"):  # the workers already use every core
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
@@ -30,6 +32,7 @@ def pytest_configure(config):
 
 @cache
 def at_hand():
+    """The real data files that are present, by name."""
     from contextrec.data.comoda import is_comoda
     from contextrec.reading.titles import TITLES
     from cpbcf_utils import load_ratings
@@ -37,13 +40,12 @@ def at_hand():
 
     main = choose_data(None)
     files = other_data_sets(main)
+    files.pop("LDOS-CoMoDa", None)  # it counts only as the main file
     if main and is_comoda(ratings := load_ratings(main)):
-        return (
-            files
-            | {"LDOS-CoMoDa": main}
-            | ({TITLES: main.with_name(TITLES)} if ratings.source.titles else {})
-        )
-    return {name: path for name, path in files.items() if name != "LDOS-CoMoDa"}
+        files["LDOS-CoMoDa"] = main
+        if ratings.source.titles:
+            files[TITLES] = main.with_name(TITLES)
+    return files
 
 
 def lacking(names):
@@ -53,28 +55,27 @@ def lacking(names):
 
 @pytest.fixture(scope="session")
 def real_file():
-    """The path of a real data file by name, or of a committed notebook's main input by its number; else a skip."""
+    """Finds a real data file by its name, or skips the test."""
 
     def find(name):
-        names = ["LDOS-CoMoDa", *NEEDS.get(name, [])] if name.isdecimal() else [name]
-        if reason := lacking(names):
+        if reason := lacking([name]):
             pytest.skip(reason)
-        return at_hand()[names[0]].absolute()
+        return at_hand()[name].absolute()
 
     return find
 
 
+def pytest_collect_file(file_path, parent):
+    from stored_results import StoredNotebook
+
+    if file_path.suffix != ".ipynb" or file_path.parent != ROOT / "notebooks":
+        return None
+    notebook = StoredNotebook.from_parent(parent, path=file_path, tables=ROOT / "figures")
+    if reason := lacking(["LDOS-CoMoDa", *ALSO_NEEDS.get(file_path.name[:2], [])]):
+        notebook.add_marker(pytest.mark.skip(f"the strict check of {file_path.name} {reason}"))
+    return notebook
+
+
 def pytest_collection_modifyitems(items):
-    for item in items:
-        committed = item.path.parent == ROOT / "notebooks"
-        if committed and (reason := lacking(["LDOS-CoMoDa", *NEEDS.get(item.path.name[:2], [])])):
-            item.add_marker(
-                pytest.mark.skip(reason=f"the strict check of {item.path.name} {reason}")
-            )
-
-
-def pytest_runtest_setup(item):
-    if item.path.suffix == ".ipynb" and item.cell.execution_count is None:
-        pytest.fail(
-            "This cell has no stored output to check, and nbval would pass it. Run make refresh."
-        )
+    """The library's files are short, so they come last and let the workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name == "library")

@@ -1,9 +1,10 @@
-"""Rewrite the committed results: the notebooks and figures/ from LDOS-CoMoDa, or the stand-in's stored tables.
+"""Rewrite the committed results: the notebooks and figures/, or the stand-in's stored tables.
 
 The arguments are `stand-in` for the latter, and the numbers of the notebooks if not all are wanted.
 """
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -25,26 +26,55 @@ from cpbcf_utils.notebook.data_files import DATA_SETS, STAND_IN, choose_data, ot
 def committed_data() -> Path:
     path = choose_data(None)
     if path is None or not comoda.is_comoda(ratings := load_ratings(path)):
-        raise InputError(
-            f"the committed results are {comoda.NAME}'s. Put it in data/, or name it in CPBCF_DATA."
-        )
-    lacking = [name for name in DATA_SETS if name not in [comoda.NAME, *other_data_sets(path)]]
-    if lacking := lacking + [TITLES] * (not ratings.source.titles):
-        raise InputError(
-            f"the committed results also need {', '.join(lacking)}. See data/README.md."
-        )
+        advice = "Put it in data/, or name it in CPBCF_DATA."
+        raise InputError(f"the committed results are {comoda.NAME}'s. {advice}")
+    at_hand = [comoda.NAME, *other_data_sets(path)]
+    lacking = [name for name in DATA_SETS if name not in at_hand]
+    if not ratings.source.titles:
+        lacking.append(TITLES)
+    if lacking:
+        names = ", ".join(lacking)
+        raise InputError(f"the committed results also need {names}. See data/README.md.")
     return path
 
 
 def copy_outputs(executed: Path, committed: Path) -> None:
     """Only the outputs move, so the injected parameters and papermill's bookkeeping stay out."""
-    ran, notebook = (
-        {cell.id: cell for cell in nbformat.read(executed, 4).cells},
-        nbformat.read(committed, 4),
-    )
-    for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
+    ran = {cell.id: cell for cell in nbformat.read(executed, 4).cells}
+    notebook = nbformat.read(committed, 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for count, cell in enumerate(code, 1):
         cell.update(outputs=ran[cell.id].outputs, execution_count=count)
     nbformat.write(notebook, committed)
+
+
+def shown_pictures() -> set[str]:
+    """The pictures in figures/ that a page names. The book and slides use the notebooks' own."""
+    pages = [*HOME.glob("*.md"), *HOME.glob("docs/*.md"), *notebooks().values()]
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    return set(re.findall(r"figures/(\w+\.png)", text))
+
+
+def store_committed(folder: Path) -> None:
+    """Store one notebook's outputs, all its tables, and those of its pictures that are shown."""
+    figures = HOME / "figures"
+    for stale in figures.glob(f"{folder.name[:2]}_*"):
+        stale.unlink()
+    pictures = shown_pictures()
+    for made in folder.iterdir():
+        if made.suffix == ".csv" or made.name in pictures:
+            shutil.copy(made, figures)
+    copy_outputs(folder / f"{folder.name}.ipynb", notebooks()[folder.name])
+
+
+def store_stand_in(folder: Path) -> None:
+    """Rewrite those of one notebook's tables that tests/stand_in/ already holds."""
+    for stored in HOME.glob(f"tests/stand_in/{folder.name[:2]}_*.csv"):
+        if (folder / stored.name).is_file():
+            shutil.copy(folder / stored.name, stored)
+        else:
+            print(f"Removed {stored.name}, which {folder.name} no longer saves.")
+            stored.unlink()
 
 
 def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
@@ -60,30 +90,16 @@ def refresh(stand_in: bool, only: list[str], scratch: Path) -> None:
     batch = run_batch(tasks, scratch / "runs")
     if batch.failures:
         raise InputError("a notebook failed, so nothing was rewritten.")
-    target, suffixes = (
-        (HOME / "tests" / "stand_in", [".csv"])
-        if stand_in
-        else (HOME / "figures", [".csv", ".png"])
-    )
-    target.mkdir(exist_ok=True)
+    store = store_stand_in if stand_in else store_committed
     for folder in batch.folder.glob("*/seed-*/*/"):
-        for suffix in suffixes:
-            for stale in target.glob(f"{folder.name[:2]}_*{suffix}"):
-                stale.unlink()
-            for made in folder.glob(f"*{suffix}"):
-                shutil.copy(made, target)
-        if not stand_in:
-            copy_outputs(folder / f"{folder.name}.ipynb", notebooks()[folder.name])
-    print(f"\nRewrote {target}" + " and the notebooks" * (not stand_in))
+        store(folder)
+    print("\nRewrote", "tests/stand_in/" if stand_in else "figures/ and the notebooks")
 
 
 if __name__ == "__main__":
+    numbers = [argument for argument in sys.argv[1:] if argument != STAND_IN]
     with tempfile.TemporaryDirectory() as folder:
         try:
-            refresh(
-                STAND_IN in sys.argv,
-                [name for name in sys.argv[1:] if name != STAND_IN],
-                Path(folder),
-            )
+            refresh(STAND_IN in sys.argv, numbers, Path(folder))
         except InputError as error:
             sys.exit(f"Not refreshed: {error}")

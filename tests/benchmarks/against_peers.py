@@ -1,7 +1,7 @@
 """Time us beside Surprise, Cornac and LensKit in one run: `against_peers.py PYTHON_WITH_THE_PEERS`.
 
-Each library gets one thread, and its processor time is taken. A peer is stopped once it has run twice as long
-as one that has already finished, since only the fastest counts.
+Each library gets one thread, and its processor time is taken. A peer is stopped once it has run
+twice as long as one that has already finished, since only the fastest counts.
 """
 
 import json
@@ -78,9 +78,8 @@ def race(peers_python, folder):
             [("IBCF", 1, FIVE), ("top", 1, [20])],
         ),
     }
-    print(
-        "| Input | Job | Ours | LensKit | Cornac | Surprise | Times as fast | Our memory / that peer's |"
-    )
+    ratio_headings = "Times as fast | Our memory / that peer's"
+    print(f"| Input | Job | Ours | LensKit | Cornac | Surprise | {ratio_headings} |")
     print("|---" * 8 + "|")
     for label, (make, jobs) in inputs.items():
         path = saved(make(), folder)
@@ -97,7 +96,8 @@ def race(peers_python, folder):
                 for result in (ours, *peers.values())
             ]
             what = "top 10 for all users" if job == "top" else f"{job}, {folds} × {len(ks)}"
-            ratios = f"{best['seconds'] / ours['seconds']:.0f} | {ours['megabytes']:.0f} / {best['megabytes']:.0f} MB"
+            speed = best["seconds"] / ours["seconds"]
+            ratios = f"{speed:.0f} | {ours['megabytes']:.0f} / {best['megabytes']:.0f} MB"
             print(f"| {label} | {what} | {' | '.join(times)} | {ratios} |", flush=True)
 
 
@@ -120,7 +120,8 @@ def scale(folder):
         path = saved(table := power_law(rows, 70_000, 50_000), folder)
         for job, pairs in co_rated_pairs(table).items():
             ours = measure(sys.executable, "ours", job, path, 1, FIVE)
-            figures = f"{ours['seconds']:.1f} s | {1e9 * ours['seconds'] / pairs:.0f} ns | {ours['megabytes']:,.0f} MB"
+            seconds, memory = ours["seconds"], ours["megabytes"]
+            figures = f"{seconds:.1f} s | {1e9 * seconds / pairs:.0f} ns | {memory:,.0f} MB"
             print(f"| {rows:,} | {job} | {pairs / 1e6:,.0f} million | {figures} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Time one library on one job, in a process of its own: `contenders.py LIBRARY JOB TABLE FOLDS K...`.
+"""Time one library on one job, in its own process: `contenders.py LIBRARY JOB TABLE FOLDS K...`.
 
 Every peer is fitted once per fold and once per distinct slice, and reuses that fit for every k.
 """
@@ -165,7 +165,7 @@ def best_time(run, budget=3.0, clock=time.perf_counter):
 
 
 def peak_megabytes():
-    """On Linux, getrusage would also count what the parent process held when it started this one."""
+    """On Linux, getrusage would also count what the parent held when it started this process."""
     if (status := Path("/proc/self/status")).exists():
         return int(re.search(r"VmHWM:\s*(\d+)", status.read_text("utf-8"))[1]) / 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

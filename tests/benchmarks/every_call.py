@@ -125,8 +125,7 @@ if __name__ == "__main__":
         print(f"\n| Call | {name} | A million ratings |\n|---|---|---|")
         for call in times[0]:
             print(f"| {call} | {1000 * times[0][call]:,.1f} ms | {times[1][call]:.2f} s |")
-        print(
-            f"\nPeak memory over all of these: {peak_megabytes():,.0f} MB.\n\n| Command | Time |\n|---|---|"
-        )
+        print(f"\nPeak memory over all of these: {peak_megabytes():,.0f} MB.")
+        print("\n| Command | Time |\n|---|---|")
         for command, seconds in commands(name, Path(scratch)):
             print(f"| {command} | {seconds:.{2 if seconds < 1 else 0}f} s |", flush=True)

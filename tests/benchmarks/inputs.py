@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def power_law(rows, users, items, seed=0, skew=0.55, attributes=4):
-    """`rows` distinct (user, item) pairs. A greater `skew` gives the busiest users a greater share."""
+    """`rows` distinct (user, item) pairs. A greater `skew` gives the busiest users more of them."""
     rng = np.random.default_rng(seed)
 
     def draw(size, exponent, count):

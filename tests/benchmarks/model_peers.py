@@ -1,4 +1,4 @@
-"""ContextModel beside myFM, and ContextRanker beside LightFM and the baselines, on every public data set at hand.
+"""ContextModel beside myFM, and ContextRanker beside LightFM and the baselines, on public data.
 
 Both peers are plugged in as anyone's model would be. Run it with the peers' Python, and one thread.
 """
@@ -49,7 +49,7 @@ class MyFM:
 
 
 class LightFM(Ranker):
-    """WARP. Its lists come from one matrix product, which is far faster than the library's own `predict`."""
+    """WARP. Its lists come from one matrix product, far faster than the library's `predict`."""
 
     situated = True
 

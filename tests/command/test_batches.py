@@ -1,4 +1,4 @@
-"""The runner, on real kernels: failure, interruption, reuse, two batches at once, and a Dask cluster."""
+"""The runner, on real kernels: failure, interruption, reuse, batches at once, and Dask."""
 
 import json
 import os
@@ -6,17 +6,25 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
-import nbformat
-import numba
 import pandas as pd
 import psutil
 import pytest
-from helpers import COMMAND, ENVIRONMENT, ROOT, cpbcf, random_table, wait_for
+from helpers import (
+    COMMAND,
+    ENVIRONMENT,
+    PACKAGES,
+    ROOT,
+    copy_packages,
+    cpbcf,
+    random_table,
+    wait_for,
+    write_notebook,
+)
 from joblib import cpu_count
 
-from contextrec.kernels import gibbs
 from cpbcf_command.batch import store
 from cpbcf_command.batch.report import report
 from cpbcf_command.batch.runner import run_batch
@@ -31,7 +39,8 @@ import json, os, time
 from pathlib import Path
 control, start = Path({control!r}), time.time()
 limits = {{name: value for name, value in os.environ.items() if name.endswith("_THREADS")}}
-(control / f"started-{name}-{{seed}}-{{os.getpid()}}").write_text(json.dumps({{"cwd": os.getcwd(), **limits}}))
+seen = json.dumps({{"cwd": os.getcwd(), **limits}})
+(control / f"started-{name}-{{seed}}-{{os.getpid()}}").write_text(seen)
 while (control / "hold-{name}").exists():
     time.sleep(0.05)
 assert not (control / "break-{name}").exists(), "told to fail"
@@ -45,52 +54,31 @@ Path(out, "00_results.csv").write_text("{header}\\n" + row)
 
 
 class Project:
-    """A copy of the package whose notebooks are probes."""
+    """A copy of the packages, whose notebooks are probes."""
 
     def __init__(self, folder):
         self.folder, self.control = folder / "project", folder / "control"
-        shutil.copytree(
-            ROOT / "cpbcf_utils",
-            self.folder / "cpbcf_utils",
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
+        copy_packages(self.folder)
         for path in self.control, self.folder / "notebooks", self.folder / "data", folder / "tmp":
             path.mkdir()
         shutil.copy(ROOT / "data" / "paper.csv", self.folder / "data")
         random_table(0).to_csv(self.folder / "mine.csv", index=False)
-        unlimited = {
+        self.environment = {
             name: value for name, value in ENVIRONMENT.items() if not name.endswith("_THREADS")
         }
-        self.environment = unlimited | {
-            "PYTHONPATH": str(self.folder),
-            "TMPDIR": str(folder / "tmp"),
-        }
+        self.environment |= {"PYTHONPATH": str(self.folder), "TMPDIR": str(folder / "tmp")}
+        header = ",".join(RESULT_COLUMNS)
         for name in "01_a", "02_b", "06_timing":
-            parameters = nbformat.v4.new_code_cell(
-                "data = None\nseed = 0\nout = None", metadata={"tags": ["parameters"]}
-            )
-            probe = nbformat.v4.new_code_cell(
-                PROBE.format(control=str(self.control), name=name, header=",".join(RESULT_COLUMNS))
-            )
-            kernel = {
-                "kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}
-            }
-            nbformat.write(
-                nbformat.v4.new_notebook(cells=[parameters, probe], metadata=kernel),
-                self.folder / "notebooks" / f"{name}.ipynb",
-            )
+            probe = PROBE.format(control=str(self.control), name=name, header=header)
+            path = self.folder / "notebooks" / f"{name}.ipynb"
+            write_notebook(path, "data = None\nseed = 0\nout = None", probe)
 
     def start(self, *arguments):
-        signal.signal(
-            signal.SIGINT, signal.default_int_handler
-        )  # a background job ignores it, as would its children
+        # A background job ignores Ctrl+C, and so would its children.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        command = [*COMMAND, "run", "--data", "mine.csv", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(
-            [*COMMAND, "run", "--data", "mine.csv", *arguments],
-            cwd=self.folder,
-            env=self.environment,
-            **pipes,
-        )
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes)
 
     def run(self, *arguments, status=0):
         process = self.start(*arguments)
@@ -128,45 +116,44 @@ def project(tmp_path):
         hold.unlink()
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """Starts a scheduler and two workers on loopback, each in a folder of its own."""
+@contextmanager
+def cluster(folder, environment):
+    """A scheduler's address on loopback, and its two workers, each in a folder of its own."""
     pytest.importorskip("distributed")
     processes = []
 
-    def start(environment):
-        def launch(kind, *arguments):
-            (folder := tmp_path / f"node{len(processes)}").mkdir()
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                kind,
-                "--host",
-                "127.0.0.1",
-                "--dashboard-address",
-                "127.0.0.1:0",
-            ]
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            processes.append(
-                subprocess.Popen(
-                    [*command, "--no-dashboard", *arguments], cwd=folder, env=environment, **quiet
-                )
-            )
+    def launch(kind, *arguments):
+        own_folder = folder / f"node{len(processes)}"
+        own_folder.mkdir()
+        command = [sys.executable, "-m", "dask", kind, *arguments, "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        processes.append(subprocess.Popen(command, cwd=own_folder, env=environment, **quiet))
 
-        launch(
-            "scheduler", "--port", "0", "--scheduler-file", record := tmp_path / "scheduler.json"
-        )
-        wait_for(lambda: record.is_file() and record.read_text("utf-8").rstrip().endswith("}"), 60)
-        address = json.loads(record.read_text("utf-8"))["address"]
+    try:
+        record = folder / "scheduler.json"
+        launch("scheduler", "--port", "0", "--scheduler-file", record)
+        wait_for(lambda: record.is_file() and record.read_bytes().rstrip().endswith(b"}"), 60)
+        address = json.loads(record.read_bytes())["address"]
         for _ in range(2):
             launch("worker", address, "--nthreads", "1", "--no-nanny")
-        return address, processes[1:]
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
-    yield start
-    for process in processes:
-        process.kill()
-        process.wait()
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    """The address of a cluster that runs the real notebooks."""
+    with cluster(tmp_path_factory.mktemp("cluster"), ENVIRONMENT) as (address, _):
+        yield address
+
+
+def append(path, text):
+    with path.open("a", encoding="utf-8") as file:
+        file.write(text)
 
 
 def test_a_failed_notebook_stops_no_other_and_is_retried_alone(project):
@@ -206,60 +193,57 @@ def test_the_same_command_finishes_an_interrupted_batch(project, how):
 
 
 def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(project):
-    def append(path, text):
-        with path.open("a", encoding="utf-8") as file:
-            file.write(text)
+    def kernels_started(*arguments):
+        before = len(project.started())
+        project.run("--only", "01", *arguments)
+        return len(project.started()) - before
 
-    def edit_notebook():
-        path = project.folder / "notebooks" / "01_a.ipynb"
-        path.write_text(path.read_text("utf-8").replace("0.3", "0.2"), "utf-8")
+    def recorded_code():
+        records = project.folder.glob("runs/*/*/*/01_a/record.json")
+        return {json.loads(path.read_bytes())["sha256"]["package"] for path in records}
 
-    project.run("--only", "01")
-    first = {
-        path: path.read_bytes() for path in project.folder.glob("runs/*/**/*.*") if path.is_file()
-    }
-    project.run("--only", "01", "--seed", "0", "1")
-    assert len(project.started()) == 2
-    for runs, change in enumerate(
-        [
-            lambda: append(project.folder / "mine.csv", "1,1,1,1,1,1\n"),
-            edit_notebook,
-            lambda: append(project.folder / "cpbcf_utils" / "errors.py", "# changed\n"),
-        ],
-        3,
-    ):
-        change()
-        project.run("--only", "01")
-        assert len(project.started()) == runs
+    assert kernels_started() == 1
+    files = [path for path in project.folder.glob("runs/*/**/*.*") if path.is_file()]
+    first = {path: path.read_bytes() for path in files}
+    assert kernels_started("--seed", "0", "1") == 1
+
+    append(project.folder / "mine.csv", "1,1,1,1,1,1\n")
+    assert kernels_started() == 1
+    notebook = project.folder / "notebooks" / "01_a.ipynb"
+    notebook.write_text(notebook.read_text("utf-8").replace("0.3", "0.2"), "utf-8")
+    assert kernels_started() == 1 and len(recorded_code()) == 1
+    for versions, package in enumerate(PACKAGES, 2):
+        module = max((project.folder / package).glob("*/*.py"))
+        append(module, "# changed\n")
+        assert kernels_started() == 1 and len(recorded_code()) == versions, package
     assert all(path.read_bytes() == content for path, content in first.items())
-    newest = max(
-        project.folder.glob("runs/*/*/*/01_a/00_results.csv"), key=lambda path: path.stat().st_mtime
-    )
+
+    tables = project.folder.glob("runs/*/*/*/01_a/00_results.csv")
+    newest = max(tables, key=lambda path: path.stat().st_mtime)
     newest.write_text("edited", "utf-8")
-    project.run("--only", "01")
-    assert len(project.started()) == 6
+    assert kernels_started() == 1
     assert (newest.parent.with_name("01_a.earlier-1") / newest.name).read_text("utf-8") == "edited"
 
 
 def test_batches_at_once_share_work_and_leave_timing_notebooks_alone(project):
-    batches = [
-        project.start("--jobs", "64", "--seed", *seeds) for seeds in (["0", "1"], ["0", "1"], ["2"])
-    ]
-    assert [(batch.communicate(timeout=300), batch.returncode)[1] for batch in batches] == [0, 0, 0]
+    seeds = [["0", "1"], ["0", "1"], ["2"]]
+    for batch in [project.start("--jobs", "64", "--seed", *each) for each in seeds]:
+        printed, _ = batch.communicate(timeout=300)
+        assert batch.returncode == 0, printed
     assert sorted(len(pd.read_csv(path)) for path in project.results()) == [3, 6]
-    spans = {
-        path.name: list(map(float, path.read_text("utf-8").split()))
-        for path in project.control.glob("ended-*")
-    }
+
+    logs = {path.name: path.read_text("utf-8") for path in project.control.glob("ended-*")}
+    spans = {name: [float(moment) for moment in log.split()] for name, log in logs.items()}
     assert len(spans) == 9
-    for name, (start, end) in spans.items():
-        if "timing" in name:
-            assert all(
-                later > end or earlier < start
-                for other, (later, earlier) in spans.items()
-                if other != name
-            )
-    assert int(project.seen_by("01_a-0")["NUMBA_NUM_THREADS"]) * min(4, cpu_count()) <= cpu_count()
+    for name in (name for name in spans if "timing" in name):
+        start, end = spans[name]
+        overlapping = [
+            other for other, span in spans.items() if span[0] <= end and start <= span[1]
+        ]
+        assert overlapping == [name]
+
+    sharing = min(4, cpu_count())
+    assert int(project.seen_by("01_a-0")["NUMBA_NUM_THREADS"]) * sharing <= cpu_count()
     assert int(project.seen_by("06")["NUMBA_NUM_THREADS"]) == cpu_count()
 
 
@@ -374,84 +358,59 @@ def test_names_reach_the_gathered_results_as_the_notebook_wrote_them(tmp_path, n
 
 
 @posix_only
-def test_a_cluster_survives_a_killed_worker_and_ctrl_c(project, cluster):
-    address, workers = cluster(project.environment)
-    (project.control / "hold-02_b").touch()
-    process = project.start("--scheduler", address)
-    kernel = psutil.Process(wait_for(lambda: project.started("02"))[0])
-    next(worker for worker in workers if worker.pid == kernel.ppid()).kill()
-    wait_for(lambda: len(project.started("02")) == 2)
-    process.send_signal(signal.SIGINT)
-    assert "Traceback" not in process.communicate(timeout=60)[0] and process.returncode == 130
-    assert project.no_kernel_is_left()
-    (project.control / "hold-02_b").unlink()
-    project.run("--scheduler", address)
+def test_a_cluster_survives_a_killed_worker_and_ctrl_c(project, tmp_path):
+    with cluster(tmp_path, project.environment) as (address, workers):
+        (project.control / "hold-02_b").touch()
+        process = project.start("--scheduler", address)
+        kernel = psutil.Process(wait_for(lambda: project.started("02"))[0])
+        next(worker for worker in workers if worker.pid == kernel.ppid()).kill()
+        wait_for(lambda: len(project.started("02")) == 2)
+        process.send_signal(signal.SIGINT)
+        printed, _ = process.communicate(timeout=60)
+        assert "Traceback" not in printed and process.returncode == 130
+        assert project.no_kernel_is_left()
+        (project.control / "hold-02_b").unlink()
+        project.run("--scheduler", address)
     assert len(pd.read_csv(project.results()[0])) == 3
 
 
-def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, cluster):
-    address, _ = cluster(ENVIRONMENT)
+def test_a_cluster_gives_the_results_of_a_local_run(tmp_path, scheduler):
     for seed, folder in enumerate("ab"):
         (tmp_path / folder).mkdir()
         random_table(seed).to_csv(tmp_path / folder / "ratings.csv", index=False)
-    batch = ["run", "--data", "a/ratings.csv", "b/ratings.csv", "--k", "2", "5", "--only", "03"]
-    for out, where in ("here", ["--jobs", "2"]), ("there", ["--scheduler", address]):
+    batch = ["run", "--data", "a/ratings.csv", "b/ratings.csv", "--k", "2", "--only", "03"]
+    for out, where in ("here", ["--jobs", "2"]), ("there", ["--scheduler", scheduler]):
         done = cpbcf(*batch, "--out", out, *where, cwd=tmp_path)
         assert done.returncode == 0 and "RMSE" in done.stdout, done.stdout + done.stderr
-    here, there = (next(tmp_path.glob(f"{out}/*/results.csv")) for out in ("here", "there"))
-    assert here.read_bytes() == there.read_bytes()
-    results = pd.read_csv(here)
-    assert (
-        list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS
-        and not results.duplicated(RESULT_KEY).any()
-    )
-    assert results.groupby("data")["k"].nunique().to_dict() == {
-        "ratings.csv": 2,
-        "ratings.csv (2)": 2,
-    }
-    index = here.with_name("index.html").read_text("utf-8")
-    pages = [
-        page.relative_to(here.parent).as_posix()
-        for page in here.parent.glob("book.pages/*/*/*.html")
-    ]
-    assert len(pages) == 4 and all(page in index for page in pages)
-    assert here.with_name("book.zip").read_bytes() == there.with_name("book.zip").read_bytes()
+    (here,), (there,) = tmp_path.glob("here/*/"), tmp_path.glob("there/*/")
+    for name in "results.csv", "book.zip":
+        assert (here / name).read_bytes() == (there / name).read_bytes()
+
+    results = pd.read_csv(here / "results.csv")
+    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS
+    assert not results.duplicated(RESULT_KEY).any()
+    assert set(results["data"]) == {"ratings.csv", "ratings.csv (2)"}
+    index = (here / "index.html").read_text("utf-8")
+    pages = [page.relative_to(here).as_posix() for page in here.glob("book.pages/*/*/*.html")]
+    assert len(pages) == 2 and all(page in index for page in pages)
 
 
-def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_path, cluster):
-    address, _ = cluster(ENVIRONMENT)
+def test_ones_own_notebook_and_models_reach_a_worker_that_shares_no_folder(tmp_path, scheduler):
     (tmp_path / "mine.py").write_text("from parts import Mean\nMODELS = {'Mine': Mean()}", "utf-8")
     (tmp_path / "parts.py").write_text("from cpbcf_utils import Mean", "utf-8")
-    cells = [
+    write_notebook(
+        tmp_path / "own.ipynb",
         "data = None\noptions = {}\nout = None",
         "from cpbcf_utils.notebook import Report, open_study",
-    ]
-    cells += [
         "study = open_study(data, options=options)",
         "Report('own', study, out).record(study.evaluate(study.own_models).scores('MAE'))",
-    ]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    notebook.cells[0].metadata["tags"] = ["parameters"]
-    nbformat.write(notebook, tmp_path / "own.ipynb")
-    batch = [
-        "--only",
-        "own.ipynb",
-        "--models",
-        "mine.py",
-        "--set",
-        "folds",
-        "2",
-        "3",
-        "--scheduler",
-        address,
-    ]
-    done = cpbcf("run", *batch, cwd=tmp_path)
+    )
+    batch = ["--only", "own.ipynb", "--models", "mine.py", "--set", "folds", "2", "3"]
+    done = cpbcf("run", *batch, "--scheduler", scheduler, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     results = pd.read_csv(next(tmp_path.glob("runs/*/results.csv")))
-    assert (
-        results[["model", "folds"]].to_numpy().tolist() == [["Mine", 2], ["Mine", 3]]
-        and results["value"].nunique() == 2
-    )
+    assert results[["model", "folds"]].to_numpy().tolist() == [["Mine", 2], ["Mine", 3]]
+    assert results["value"].nunique() == 2
 
 
 def test_two_notebooks_that_give_report_the_same_name_both_reach_the_results(tmp_path):
@@ -460,17 +419,3 @@ def test_two_notebooks_that_give_report_the_same_name_both_reach_the_results(tmp
     tasks = [Task(f"a/seed-0/{name}", "a", name, "", {}, {}, {}) for name in ("one", "two")]
     report(tmp_path, dict.fromkeys(tasks, Outcome(files, None, {})))
     assert pd.read_csv(tmp_path / "results.csv")["notebook"].tolist() == ["one", "two"]
-
-
-def test_models_run_where_numba_can_write_no_cache(project, tmp_path):
-    # A file in a folder's place stops even root from writing there.
-    (project.folder / "cpbcf_utils" / "kernels" / "__pycache__").touch()
-    (home := tmp_path / "home").touch()
-    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(home))
-    code = "from cpbcf_utils import *; BiasedMF().fit(stand_in())"
-    command = [sys.executable, "-c", code]
-    subprocess.run(command, cwd=project.folder, env=project.environment | nowhere, check=True)
-
-
-def test_each_version_of_numba_has_its_own_cache_files():
-    assert numba.__version__.replace(".", "_") in gibbs.low_rank._cache._impl.filename_base

@@ -1,9 +1,8 @@
-"""The web book of a batch, the one made from the committed outputs, its slides, and the start page's findings."""
+"""A batch's web book, the committed one with its slides, and the start page's findings."""
 
 import ast
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -14,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from helpers import ENVIRONMENT, ROOT
+from helpers import BROWSER, ENVIRONMENT, ROOT
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from cpbcf_command.batch.report import for_report, report
@@ -23,9 +22,6 @@ from cpbcf_utils import InputError
 from cpbcf_utils.locations import notebooks
 from cpbcf_utils.notebook.formats import escaped
 
-BROWSER = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
 DATA = b"user,item,rating\nprivate,1,5\n"
 MARKUP = "<i>x</i> $a$ {{ 1 + 1 }}"
 
@@ -70,25 +66,19 @@ def committed(tmp_path_factory):
 def test_the_committed_book_has_every_notebook_picture_equation_link_and_table(committed):
     pages = assert_every_link_leads_somewhere(committed)
     for name, path in notebooks().items():
-        cells, main = (
-            nbformat.read(path, 4).cells,
-            pages[committed / "book.pages" / f"{name}.html"].main,
-        )
+        cells = nbformat.read(path, 4).cells
+        main = pages[committed / "book.pages" / f"{name}.html"].main
+        outputs = [output for cell in cells for output in cell.get("outputs", [])]
+        pictures = [output.metadata.alt for output in outputs if "image/png" in output.data]
+        assert [image["alt"] for image in main("img")] == pictures
+
         prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
-        pictures = [
-            out for cell in cells for out in cell.get("outputs", []) if "image/png" in out.data
-        ]
-        assert [image["alt"] for image in main("img")] == [
-            picture.metadata.alt for picture in pictures
-        ]
         assert len(main("math", display="block")) == prose.count("$$") / 2
         assert not any("\\" in formula.text for formula in main("math"))
-        links = [
-            link
-            for link in main("a", href=re.compile(r"^\d\d_\w+\.html"), rel=False)
-            if link.parent.name != "td"
-        ]
-        assert len(links) == len(re.findall(r"\]\(\w+\.ipynb", prose))
+        to_notebooks = main("a", href=re.compile(r"^\d\d_\w+\.html"), rel=False)
+        in_prose = [link for link in to_notebooks if link.parent.name != "td"]
+        assert len(in_prose) == len(re.findall(r"\]\(\w+\.ipynb", prose))
+
     offered = {path.name: path.read_bytes() for path in committed.rglob("*.csv")}
     assert offered == {path.name: path.read_bytes() for path in ROOT.glob("figures/*.csv")}
     linked = [link.text for link in pages[committed / "index.html"].select(".verdicts a")]
@@ -236,46 +226,40 @@ def findings(kind):
 
 
 def test_the_start_pages_figure_shows_the_committed_gains():
-    assignment = next(
-        node for node in ast.parse(findings("code")).body if isinstance(node, ast.Assign)
-    )
-    gains, measures = stored("05_differences", "view", "k", "metric"), ["Precision", "Recall", "F1"]
-    own, borrowed = (
-        gains.loc[view, 10].loc[measures, ["value", "low", "high"]]
-        for view in ("pooled", "with IBCF's fallback")
-    )
-    np.testing.assert_allclose(
-        list(ast.literal_eval(assignment.value).values()), [own, borrowed], rtol=0, atol=5e-4
-    )
-    assert (own["high"] < 0).tolist() == [False, True, True] and (
-        borrowed["low"] * borrowed["high"] < 0
-    ).all()
+    statements = ast.parse(findings("code")).body
+    assignment = next(node for node in statements if isinstance(node, ast.Assign))
+    written = list(ast.literal_eval(assignment.value).values())
+
+    gains = stored("05_differences", "view", "k", "metric")
+    cells = ["Precision", "Recall", "F1"], ["value", "low", "high"]
+    own = gains.loc["pooled", 10].loc[cells]
+    borrowed = gains.loc["with IBCF's fallback", 10].loc[cells]
+    np.testing.assert_allclose(written, [own, borrowed], rtol=0, atol=5e-4)
+    assert (own["high"] < 0).tolist() == [False, True, True]
+    assert (borrowed["low"] * borrowed["high"] < 0).all()
     assert max(*own["high"], *borrowed["high"]) < 0.05  # the least gain that the paper claims
 
 
 def test_the_start_pages_sentences_state_the_committed_results():
     errors = stored("reconstruction", "measure", "method", "k").loc["MAE", "IBCF", 10]
     forest = stored("10_forest", "data set").query("metric in ['MAE', 'RMSE']")
-    curve, context = stored("12_curve_summary", "metric"), stored("10_context_model", "data set")
-    wins, lists = curve["clearly better"].groupby("metric").sum(), stored("11_context", "control")
+    improved = forest.query("high < 0").index.nunique()
+    wins = stored("12_curve_summary", "metric")["clearly better"].groupby("metric").sum()
+    context = stored("10_context_model", "data set")
+    lists = stored("11_context", "control")
+    real = lists.loc["real context"]
     for sentence in [
-        f"off by {errors['paper']:.3f} stars on average, where we measure {errors['held_out']:.2f}.",
+        f"off by {errors['paper']:.3f} stars on average,"
+        f" where we measure {errors['held_out']:.2f}.",
         f"as a zero, gives {errors['reconstruction']:.3f}.",
-        f"than IBCF on {forest.query('high < 0').index.nunique() or 'none'} of the {forest.index.nunique()} data sets",
+        f"than IBCF on {improved or 'none'} of the {forest.index.nunique()} data sets",
         f"We tried {len(stored('12_curve', 'metric').loc['Precision'])} ways",
         f"but {wins['Precision'] or 'none'} shows one in precision",
         f"error on {sum(context['high'] < 0)} of the {len(context)} data sets",
-        "from {without:.3f} to {with context:.3f}.".format_map(lists.loc["real context"]),
+        f"from {real['without']:.3f} to {real['with context']:.3f}.",
     ]:
         assert sentence in findings("markdown")
-    assert (
-        wins["Recall"]
-        and wins["F1"]
-        and context.loc["LDOS-CoMoDa", "high"] < 0 < lists.loc["real context", "low"]
-    )
-    assert (
-        0.4
-        < lists.loc["without shared viewings", "value"] / lists.loc["real context", "value"]
-        < 0.6
-    )
+    assert wins["Recall"] and wins["F1"]
+    assert context.loc["LDOS-CoMoDa", "high"] < 0 < real["low"]
+    assert 0.4 < lists.loc["without shared viewings", "value"] / real["value"] < 0.6
     assert (stored("claims", "claim").loc[["C11", "C12"], "low"] > 1).all()

@@ -7,18 +7,19 @@ from itertools import pairwise
 import nbformat
 import pandas as pd
 import pytest
-from helpers import cpbcf
-from nbclient import NotebookClient
+from helpers import cpbcf, kernel
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from cpbcf_command.classroom import copies
+from cpbcf_command.command import main
 from cpbcf_utils import InputError, evaluate, stand_in
 from cpbcf_utils.locations import notebooks
 from cpbcf_utils.notebook.hand_ins import class_table, progress
 from cpbcf_utils.notebook.own_models import load_models
 
 LESSONS = [name for name in notebooks() if name != "00_start_here"]
-RIGHT = 'len(set(zip(frame["user"], frame["item"]))) / frame["user"].nunique() / frame["item"].nunique()'
+RIGHT = 'len(set(zip(frame["user"], frame["item"])))'
+RIGHT += ' / frame["user"].nunique() / frame["item"].nunique()'
 ATTEMPTS = {"right": RIGHT, "wrong": "0.5", "untouched": "...", "broken": "("}
 
 
@@ -39,40 +40,66 @@ def hand_in(path, notebook):
 def attempted(tmp_path_factory):
     """Notebook 1 as it is saved after an attempt, with the outputs of a real kernel."""
     stub = cell_with(student_copy(), 'check("density"').source
-    cells = [
-        "from cpbcf_utils.teaching import check",
-        *(stub.replace("...", body) for body in ATTEMPTS.values()),
-    ]
-    ran = new_notebook(cells=list(map(new_code_cell, cells)))
-    NotebookClient(
-        ran, allow_errors=True, resources={"metadata": {"path": tmp_path_factory.mktemp("empty")}}
-    ).execute()
+    sources = {attempt: stub.replace("...", body) for attempt, body in ATTEMPTS.items()}
+    with kernel(tmp_path_factory.mktemp("empty")) as execute:
+        assert not execute("from cpbcf_utils.notebook import check")
+        outputs = {attempt: execute(source) for attempt, source in sources.items()}
 
     def saved(attempt):
-        cell, notebook = ran.cells[1 + list(ATTEMPTS).index(attempt)], student_copy()
-        cell_with(notebook, stub).update(source=cell.source, outputs=deepcopy(cell.outputs))
+        notebook = student_copy()
+        cell = cell_with(notebook, stub)
+        cell.update(source=sources[attempt], outputs=deepcopy(outputs[attempt]))
         return notebook
 
     return saved
 
 
-def test_a_later_week_adds_notebooks_and_leaves_the_students_work(tmp_path):
+@pytest.fixture
+def init(tmp_path, monkeypatch, capsys):
+    """Calls `cpbcf init`, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(arguments, status=0):
+        try:
+            returned = main(["init", *arguments.split()])
+        except SystemExit as stop:
+            returned = stop.code
+        assert returned == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return call
+
+
+def test_init_leaves_out_solutions_for_students_and_overwrites_nothing(tmp_path, init):
+    def solved(paths):
+        return sum("<summary>Solution" in path.read_text("utf-8") for path in paths)
+
+    init("lecturer")
+    init("student --student")
+    assert solved(tmp_path.glob("lecturer/*")) == solved(notebooks().values()) > 0
+    assert solved(tmp_path.glob("student/*")) == 0
+
+    mine, lost = tmp_path / "student/01_eda.ipynb", tmp_path / "student/04_cpbcf.ipynb"
+    mine.write_text("my work", "utf-8")
+    lost.unlink()
+    assert "01_eda.ipynb" in init("student")
+    assert mine.read_text("utf-8") == "my work" and lost.is_file()
+
+
+def test_a_later_week_adds_notebooks_and_leaves_the_students_work(tmp_path, init):
     def held():
         return {path.stem for path in tmp_path.glob("course/*")} - {"00_start_here"}
 
-    cpbcf("init", "course", "--student", "--only", "01", "3", cwd=tmp_path)
+    init("course --student --only 01 3")
     assert held() == {"01_eda", "03_ibcf_baseline"}
-    (mine := tmp_path / "course" / "01_eda.ipynb").write_text("my work", "utf-8")
-    assert (
-        "Start with 05_"
-        in cpbcf("init", "course", "--student", "--only", "01", "05", cwd=tmp_path).stdout
-    )
-    assert cpbcf("init", "course", "--only", "06", "99", cwd=tmp_path).returncode == 2
-    assert "cannot be read" in cpbcf("init", "course", "--only", "06", mine, cwd=tmp_path).stderr
-    assert (
-        held() == {"01_eda", "03_ibcf_baseline", "05_evaluation"}
-        and mine.read_text("utf-8") == "my work"
-    )
+    mine = tmp_path / "course" / "01_eda.ipynb"
+    mine.write_text("my work", "utf-8")
+    assert "Start with 05_" in init("course --student --only 01 05")
+    init("course --only 06 99", status=2)
+    assert "cannot be read" in init("course --only 06 course/01_eda.ipynb", status=2)
+    assert held() == {"01_eda", "03_ibcf_baseline", "05_evaluation"}
+    assert mine.read_text("utf-8") == "my work"
 
 
 @pytest.mark.parametrize(
@@ -173,16 +200,12 @@ def test_answers_are_found_where_they_were_typed_and_stay_text(tmp_path):
 
 def test_the_projects_first_model_can_be_scored(tmp_path):
     question = cell_with(student_copy("09_beyond_prefiltering"), "A project").source
-    (tmp_path / "mine.py").write_text(
-        re.search(r"```python\n(.*?)```", question, re.DOTALL)[1], "utf-8"
-    )
-    train, test = (
-        (ratings := stand_in()).take(ratings.item % 2 == 0),
-        ratings.take(ratings.item % 2 == 1),
-    )
+    program = re.search(r"```python\n(.*?)```", question, re.DOTALL)[1]
+    (tmp_path / "mine.py").write_text(program, "utf-8")
+    ratings = stand_in()
+    train, test = ratings.take(ratings.item % 2 == 0), ratings.take(ratings.item % 2 == 1)
     means = train.frame.groupby("user")["rating"].mean()
-    errors = [
-        abs(row.rating - means.get(row.user, means.mean())) for row in test.frame.itertuples()
-    ]
+    rows = test.frame.itertuples()
+    errors = [abs(row.rating - means.get(row.user, means.mean())) for row in rows]
     trial = evaluate(load_models(tmp_path / "mine.py"), train, test=test, lists=False)
     assert trial.scores("MAE")["value"][0] == pytest.approx(sum(errors) / len(errors))

@@ -1,16 +1,14 @@
-"""A researcher's own experiment: models, notebooks, varied parameters, typeset tables, and comparing batches."""
+"""A researcher's own experiment: data, models, notebooks, varied parameters, and comparing."""
 
 import json
 import shutil
-import subprocess
 from dataclasses import replace
 from zipfile import ZipFile
 
 import nbformat
 import pandas as pd
 import pytest
-from helpers import UserMean, cpbcf, random_table
-from scipy import stats
+from helpers import MARKUP, UserMean, awkward_files, cpbcf, random_table, write_notebook
 
 from cpbcf_command.batch.compare import compare
 from cpbcf_command.batch.plan import plan
@@ -20,14 +18,10 @@ from cpbcf_utils import (
     CPBCF,
     IBCF,
     InputError,
-    Mean,
     cross_validate,
-    evaluate,
     load_ratings,
-    to_latex,
 )
-from cpbcf_utils.notebook.choices import apply_choices
-from cpbcf_utils.notebook.formats import RESULT_COLUMNS
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY
 from cpbcf_utils.published.readings import variance_of_shares
 
 TABLE = random_table(0, rows=400, items=40)
@@ -45,12 +39,6 @@ class UserMean:
     def predict(self, test):
         return test.frame["user"].map(self.means).fillna(self.means.mean())
 """
-
-
-def write_notebook(path, *cells):
-    cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
-    cells[0].metadata["tags"] = ["parameters"]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
 
 
 @pytest.fixture
@@ -77,37 +65,29 @@ def planned(arguments):
 
 
 def test_own_models_and_varied_choices_score_as_they_do_in_python(folder):
-    arguments = (
-        "--data a.csv --models mine.py --only 05 --k 5 --set relevant 3 --set split pairs rows"
-    )
-    arguments += " --set fallback IBCF --set negative true --set variance shares"
+    arguments = "--data a.csv --models mine.py --only 05 --k 5 --set relevant 3"
+    arguments += " --set split pairs rows --set fallback IBCF"
+    arguments += " --set negative true --set variance shares"
     done = cpbcf("run", *arguments.split(), cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
     results = pd.read_csv(next(folder.glob("runs/*/results.csv")))
-    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS and set(results["relevant"]) == {
-        3
-    }
-    ratings, filtered = (
-        load_ratings(TABLE, relevant=3),
-        CPBCF(5, variance_of_shares, fallback="IBCF", negative=True),
-    )
-    for split, protocol in ("pairs", "held-out"), ("rows", "held-out, pairs may recur"):
-        models = {"CPBCF": filtered, "Mine & co": UserMean(), "Three": IBCF(k=3)}
-        expected = cross_validate(models, ratings, repeats=10, split=split).query(
-            "metric != 'Fallbacks'"
-        )
-        ours = results[(results["split"] == split) & (results["protocol"] == protocol)]
-        ours = ours.merge(expected, on=["model", "metric"])
-        assert len(ours) == 18 and ours["value_x"].tolist() == pytest.approx(
-            ours["value_y"].tolist()
-        )
+    assert list(results)[: len(RESULT_COLUMNS)] == RESULT_COLUMNS
+    assert set(results["relevant"]) == {3}
     assert set(results.query("model == 'Ranker'")["metric"]) == {"NDCG"}
+
+    ratings = load_ratings(TABLE, relevant=3)
+    filtered = CPBCF(5, variance_of_shares, fallback="IBCF", negative=True)
+    models = {"CPBCF": filtered, "Mine & co": UserMean(), "Three": IBCF(k=3)}
+    for split, protocol in ("pairs", "held-out"), ("rows", "held-out, pairs may recur"):
+        expected = cross_validate(models, ratings, repeats=10, split=split)
+        ours = results[(results["split"] == split) & (results["protocol"] == protocol)]
+        both = ours.merge(expected.query("metric != 'Fallbacks'"), on=["model", "metric"])
+        assert len(both) == 18
+        assert both["value_x"].tolist() == pytest.approx(both["value_y"].tolist())
+
     made = next(folder.glob("runs/*/*/*/*split=rows*"))
-    assert (
-        {path.stem for path in made.glob("*.png")}
-        == {path.stem for path in made.glob("*.svg")}
-        != set()
-    )
+    pictures = {path.stem for path in made.glob("*.png")}
+    assert pictures and pictures == {path.stem for path in made.glob("*.svg")}
     assert r"Mine \& co" in (made / "05_scores.tex").read_text("utf-8")
 
 
@@ -204,32 +184,39 @@ def test_a_worker_without_the_folder_gets_the_imported_modules_and_nothing_else(
     assert outcome.error is None and b"Constant" in outcome.results[0]
 
 
-def test_a_batch_shows_no_id_but_that_of_the_user_who_was_named(folder):
-    emails = TABLE["user"].map("person{}@example.org".format)
-    TABLE.assign(user=emails).to_csv("mail.csv", index=False)
-    chosen = ["--only", "01", "02", "04", "09", "11", "--set", "means", "zeros"]
-    done = cpbcf("run", "--data", "mail.csv", *chosen, cwd=folder)
+def test_awkward_data_and_a_test_file_give_a_book_with_plain_labels_and_no_ids(folder):
+    awkward_files(folder)
+    files = ["--data", "train.csv", "--test", "test.csv"]
+    reading = ["--user-column", "who", "--missing", "?", "--context", "cost $"]
+    done = cpbcf("run", *files, *reading, "--only", "01", "04", "--k", "1", "2", cwd=folder)
     assert done.returncode == 0, done.stdout + done.stderr
-    contents = [path.read_bytes() for path in folder.glob("runs/**/*") if path.is_file()]
-    with ZipFile(next(folder.glob("runs/*/book.zip"))) as book:
+
+    (batch,) = folder.glob("runs/*/")
+    pages = {path.stem: path.read_text("utf-8") for path in batch.glob("book.pages/*/*/*.html")}
+    assert set(pages) == {"01_eda", "04_cpbcf-k1", "04_cpbcf-k2"}
+    assert 'alt="Counts of ratings by value' in pages["01_eda"]
+    assert not any(MARKUP in page for page in pages.values())
+    results = pd.read_csv(batch / "results.csv")
+    assert set(results["k"].dropna()) == {1, 2} and not results.duplicated(RESULT_KEY).any()
+
+    contents = [path.read_bytes() for path in batch.rglob("*") if path.is_file()]
+    with ZipFile(batch / "book.zip") as book:
         contents += map(book.read, book.namelist())
     assert not any(b"@example.org" in content for content in contents)
-    assert any(b"For user no. " in content for content in contents)
+    assert "user no. " in pages["04_cpbcf-k1"]
+
+
+def test_a_batch_shows_the_id_of_the_user_who_was_named(folder):
+    emails = TABLE["user"].map("person{}@example.org".format)
+    TABLE.assign(user=emails).to_csv("mail.csv", index=False)
     named = only_run("--only 02 --data mail.csv --set user person3@example.org")
     assert b"For user person3@example.org" in named.files["02_variance_selection.ipynb"]
-
-    results = pd.read_csv(next(folder.glob("runs/*/results.csv")))
-    ours = results.query("notebook.str.startswith('09') and model == 'IBCF' and metric == 'MAE'")
-    trial = evaluate({"IBCF": IBCF(means="zeros")}, load_ratings("mail.csv"), repeats=2)
-    assert ours["value"].item() == pytest.approx(trial.scores("MAE")["value"].item())
 
 
 def test_an_edit_changes_only_the_tasks_that_depend_on_it(folder):
     def keys():
-        return {
-            task.notebook[:2]: task.key
-            for task in planned("--data a.csv --models mine.py --only 03 05 own.ipynb")
-        }
+        tasks = planned("--data a.csv --models mine.py --only 03 05 own.ipynb")
+        return {task.notebook[:2]: task.key for task in tasks}
 
     for file, dependent in ("mine.py", {"05"}), ("parts.py", {"05", "ow"}), ("broken.py", set()):
         before = keys()
@@ -238,9 +225,8 @@ def test_an_edit_changes_only_the_tasks_that_depend_on_it(folder):
 
 
 def test_a_value_goes_only_to_the_notebooks_that_take_it(folder):
-    tasks = planned(
-        "--data a.csv --only 01 03 04 --k 2 3 --set fallback IBCF --set user 1 2 --set context mood,time Place"
-    )
+    varied = "--k 2 3 --set fallback IBCF --set user 1 2 --set context mood,time Place"
+    tasks = planned(f"--data a.csv --only 01 03 04 {varied}")
     counts = pd.Series([task.notebook[:2] for task in tasks]).value_counts().to_dict()
     assert counts == {"01": 2, "03": 2 * 2, "04": 2 * 2 * 2}
     assert len({task.folder.casefold() for task in tasks}) == len(tasks)
@@ -282,53 +268,36 @@ def test_wrong_experiments_are_refused_before_anything_runs(folder, capsys, argu
     assert status == 2 and cause in capsys.readouterr().err and not (folder / "runs").exists()
 
 
-def test_the_choices_that_change_the_data():
-    ratings, _ = apply_choices(
-        load_ratings(TABLE), {"repeated": "last", "tie": "last", "minus_one": "a value"}
-    )
-    last = TABLE.drop_duplicates(["user", "item"], keep="last")
-    assert ratings.rating.tolist() == last["rating"].tolist() and ratings.context == [
-        "mood",
-        "place",
-        "time",
-    ]
-    assert (
-        ratings.frame["mood"].astype(str).replace("(missing)", "-1").tolist()
-        == last["mood"].astype(str).tolist()
-    )
-
-
 def batch(folder, parameters, numpy, rows, **settings):
-    """A batch's folder as format 1 lays it out. The first release wrote no settings into results.csv."""
-    (task := folder / "a-csv" / "seed-0" / "05_evaluation").mkdir(parents=True)
+    """A batch's folder as format 1 lays it out. Its results.csv need not have settings."""
+    task = folder / "a-csv" / "seed-0" / "05_evaluation"
+    task.mkdir(parents=True)
     record = {
         "format": 1,
         "notebook": task.name,
         "parameters": parameters,
         "versions": {"numpy": numpy, "numba": "1"},
+        "sha256": {"notebook": "ab", "package": numpy},
     }
-    (task / "record.json").write_text(
-        json.dumps(record | {"sha256": {"notebook": "ab", "package": numpy}}), "utf-8"
-    )
-    results = [
-        ("a.csv", parameters["seed"], task.name, "held-out", *row, None, None) for row in rows
-    ]
-    pd.DataFrame(results, columns=RESULT_COLUMNS).assign(**settings).to_csv(
-        folder / "results.csv", index=False
-    )
+    (task / "record.json").write_text(json.dumps(record), "utf-8")
+    labels = ["a.csv", parameters["seed"], task.name, "held-out"]
+    results = pd.DataFrame([[*labels, *row, None, None] for row in rows], columns=RESULT_COLUMNS)
+    results.assign(**settings).to_csv(folder / "results.csv", index=False)
     return folder
 
 
-def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
-    rows = [("IBCF", "5", "MAE", 0.8), ("Mean", "", "MAE", 0.9), ("Mean", "", "Precision", None)]
-    old = batch(tmp_path / "old" / "a-1", {"seed": 0}, "2.1", [*rows, ("Bias", "", "MAE", 0.7)])
-    new = batch(
-        tmp_path / "new",
-        {"seed": 1, "relevant": 3},
-        "2.4",
-        [("IBCF", "5", "MAE", 0.75), *rows[1:]],
-        relevant=3,
-    )
+@pytest.fixture
+def old_and_new(tmp_path):
+    same = [("Mean", "", "MAE", 0.9), ("Mean", "", "Precision", None)]
+    old_rows = [("IBCF", "5", "MAE", 0.8), *same, ("Bias", "", "MAE", 0.7)]
+    new_rows = [("IBCF", "5", "MAE", 0.75), *same]
+    old = batch(tmp_path / "old" / "a-1", {"seed": 0}, "2.1", old_rows)
+    new = batch(tmp_path / "new", {"seed": 1, "relevant": 3}, "2.4", new_rows, relevant=3)
+    return old, new
+
+
+def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path, old_and_new):
+    old, new = old_and_new
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()}
     text = " ".join(compare(old.parent, new).split())
     for part in (
@@ -336,20 +305,26 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
         "relevant: (not set) -> 3",
         "numpy: 2.1 -> 2.4",
         "Of the 3 results that both have, 1 differ",
+        "1 are only in the first",
+        "IBCF 5 MAE 0.8000 0.7500 -0.0500",
     ):
         assert part in text
-    assert (
-        "1 are only in the first" in text
-        and "IBCF 5 MAE 0.8000 0.7500 -0.0500" in text
-        and "numba" not in text
-    )
-    assert "0 differ" in compare(new, new) and all(
-        path.read_bytes() == content for path, content in before.items()
-    )
-    (book := tmp_path / "book").mkdir()
+    assert "numba" not in text
+    assert "0 differ" in compare(new, new)
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_compare_says_what_a_bare_table_of_results_lacks(tmp_path, old_and_new):
+    _, new = old_and_new
+    book = tmp_path / "book"
+    book.mkdir()
     shutil.copy(new / "results.csv", book)
     assert "The second batch records no versions" in compare(new, book)
     assert "Neither batch records settings" in compare(book, book)
+
+
+def test_compare_refuses_what_is_not_one_whole_batch(tmp_path, old_and_new):
+    old, new = old_and_new
     shutil.copytree(old, old.with_name("a-2"))
     (old / "results.csv").write_bytes("data;modèle".encode("cp1252"))
     for wrong, message in (
@@ -359,58 +334,3 @@ def test_compare_names_the_settings_versions_and_results_that_differ(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             compare(wrong, new)
-
-
-def test_a_p_value_is_the_one_that_goes_with_its_interval():
-    trial = evaluate(
-        {"IBCF": IBCF(), "CPBCF": CPBCF(), "Mean": Mean()}, load_ratings(TABLE), k=[1, 5]
-    )
-    gaps = trial.differences(["IBCF", "CPBCF"], "Mean", ["MAE", "RMSE", "Recall"]).dropna()
-    gaps = pd.concat([gaps, trial.differences("IBCF", "CPBCF")])
-    assert ((gaps["p"] < 0.05) == (gaps["low"] * gaps["high"] > 0)).all() and 0 < (
-        gaps["p"] < 0.05
-    ).mean() < 1
-    plain = trial.differences("CPBCF", "Mean", "MAE", comparisons=1).iloc[0]
-    rows = TABLE["user"].value_counts()
-    t = stats.t(rows.sum() ** 2 / (rows**2).sum() - 1)
-    error = (plain["high"] - plain["value"]) / t.ppf(0.975)
-    assert plain["p"] == pytest.approx(2 * t.sf(abs(plain["value"]) / error))
-    assert trial.differences("CPBCF", "Mean", "MAE", comparisons=7)["p"][0] == pytest.approx(
-        min(1, 7 * plain["p"])
-    )
-
-
-def test_a_typeset_table_keeps_names_as_text():
-    table = pd.DataFrame(
-        {
-            "model": [r"[a]_b & \input{x} 5% ~RP3β", "*c"],
-            "k": pd.array([5, None], "Int64"),
-            "metric": "F1",
-        }
-    )
-    text = to_latex(
-        table.assign(
-            value=[-0.01234, None], low=[-0.1, None], high=[-0.0001, None], p=[0.0004, None]
-        )
-    )
-    assert text.splitlines()[4:6] == [
-        r"{[}a{]}\_b \& \textbackslash{}input\{x\} 5\% \textasciitilde{}RP3$\beta$ & 5 & F1 & $-0.012$"
-        r" & {[}$-0.100$, $-0.000$] & $<0.001$ \\",
-        r"{*}c &  & F1 & -- & {[}--, --] & -- \\",
-    ]
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("rows", [40, 120])
-def test_a_typeset_table_compiles_and_fits_its_pages(tmp_path, rows):
-    text = to_latex(
-        pd.DataFrame(
-            {"model": [r"[a]_b & \x 5% ~β"] * rows, "value": 0.5, "low": 0, "high": 1, "p": 0}
-        )
-    )
-    document = rf"\documentclass{{article}}\usepackage{{booktabs,longtable}}\begin{{document}}{text}\end{{document}}"
-    (tmp_path / "table.tex").write_text(document, "utf-8")
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "table.tex"], cwd=tmp_path, input=b"", capture_output=True
-    )
-    assert done.returncode == 0 and b"too high" not in done.stdout

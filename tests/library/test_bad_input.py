@@ -1,4 +1,4 @@
-"""Bad input gets one message with the file, the place, the cause and the remedy, before anything runs."""
+"""Bad input gets one message with the file, place, cause and remedy, before anything runs."""
 
 import pandas as pd
 import pytest

@@ -1,4 +1,4 @@
-"""Models follow scikit-learn's convention, and `Tuned` builds every candidate by its constructor."""
+"""Models follow scikit-learn's convention, and `Tuned` builds candidates by their constructor."""
 
 import pandas as pd
 import pytest

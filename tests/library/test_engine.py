@@ -1,4 +1,4 @@
-"""IBCF and CPBCF against the slow pandas version, the reference figures, and their own invariants."""
+"""IBCF and CPBCF against the slow pandas version, the reference figures, and their invariants."""
 
 import numpy as np
 import pandas as pd
@@ -172,7 +172,8 @@ def test_ids_tie_by_number_if_all_are_integers_and_else_as_text():
     assert first(["10", "9b"]) == "10"
 
 
-# From a separate implementation, on folds by rows: MAE and RMSE at k = 5 to 25, and rows with a neighbour.
+# From a separate implementation, on folds by rows: MAE and RMSE at k = 5 to 25, and rows with a
+# neighbour.
 REFERENCE = {
     ("LDOS-CoMoDa", IBCF): (
         [0.84411, 0.84214, 0.84176, 0.84176, 0.84163, 1.11895, 1.11655, 1.11572, 1.11585, 1.11550],

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import Slow, random_table
+from scipy import stats
 from sklearn import metrics
 
 from contextrec.data.splits import assign_folds
@@ -215,3 +216,22 @@ def test_the_baselines():
     assert scores["k"].isna().all() and scores["metric"][
         scores["model"] == "Popularity"
     ].tolist() == ["NDCG"]
+
+
+def test_a_p_value_is_the_one_that_goes_with_its_interval():
+    table = random_table(0, rows=400, items=40)
+    models = {"IBCF": IBCF(), "CPBCF": CPBCF(), "Mean": Mean()}
+    trial = evaluate(models, load_ratings(table), k=[1, 5])
+    gaps = trial.differences(["IBCF", "CPBCF"], "Mean", ["MAE", "RMSE", "Recall"]).dropna()
+    gaps = pd.concat([gaps, trial.differences("IBCF", "CPBCF")])
+    significant = gaps["p"] < 0.05
+    assert significant.tolist() == (gaps["low"] * gaps["high"] > 0).tolist()
+    assert 0 < significant.mean() < 1
+
+    plain = trial.differences("CPBCF", "Mean", "MAE", comparisons=1).iloc[0]
+    rows = table["user"].value_counts()
+    t = stats.t(rows.sum() ** 2 / (rows**2).sum() - 1)
+    error = (plain["high"] - plain["value"]) / t.ppf(0.975)
+    assert plain["p"] == pytest.approx(2 * t.sf(abs(plain["value"]) / error))
+    corrected = trial.differences("CPBCF", "Mean", "MAE", comparisons=7).iloc[0]
+    assert corrected["p"] == pytest.approx(min(1, 7 * plain["p"]))

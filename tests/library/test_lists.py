@@ -10,7 +10,7 @@ from cpbcf_utils import CAMF, CPBCF, EASE, Popularity, evaluate, load_ratings, s
 
 
 def lists_by_hand(model, table):
-    """For each fold: the training rows, the liked test rows with their request, and the public call's lists."""
+    """For each fold: training rows, liked test rows with their request, and `recommend`'s lists."""
     fold = next(assign_folds(load_ratings(table)))
     for held_out in range(5):
         train, liked = (

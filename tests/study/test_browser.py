@@ -2,18 +2,14 @@
 
 import json
 import secrets
-import shutil
 import subprocess
 import sys
 
 import pytest
-from helpers import ENVIRONMENT, cpbcf, wait_for
+from helpers import BROWSER, ENVIRONMENT, cpbcf, wait_for
 
 from cpbcf_utils.notebook.hand_ins import class_table
 
-BROWSER = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
 PANEL = "window.jupyterapp?.shell.currentWidget"
 KERNEL = f"{PANEL}?.sessionContext?.session?.kernel"
@@ -38,7 +34,8 @@ class Lab:
     def replace(self, old, new):
         """Edits the first cell that holds `old`."""
         script = f"""([old, text]) => {{
-            const cell = {PANEL}.content.widgets.map(each => each.model.sharedModel).find(c => c.source.includes(old));
+            const cells = {PANEL}.content.widgets.map(each => each.model.sharedModel);
+            const cell = cells.find(each => each.source.includes(old));
             cell.setSource(cell.source.replace(old, text)) }}"""
         self.page.evaluate(script, [old, new])
 
@@ -53,40 +50,35 @@ class Lab:
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    tmp_path = tmp_path_factory.mktemp("lab")
-    cpbcf("init", "course", "--student", cwd=tmp_path)
+    playwright = pytest.importorskip("playwright.sync_api")
+    folder = tmp_path_factory.mktemp("lab")
+    cpbcf("init", "course", "--student", cwd=folder)
     token = secrets.token_hex()
-    private = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"]
-    environment = (
-        ENVIRONMENT | {name: str(tmp_path / name) for name in private} | {"JUPYTER_TOKEN": token}
-    )
+    environment = ENVIRONMENT | {"JUPYTER_TOKEN": token}
+    for name in "JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR":
+        environment[name] = str(folder / name)
     options = [
         "--no-browser",
         "--allow-root",
         "--ip=127.0.0.1",
         "--expose-app-in-browser",
         "--LabApp.news_url=None",
-    ]
-    options += [
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    playwright = pytest.importorskip("playwright.sync_api")
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path / "course", env=environment
-    )
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    server = subprocess.Popen(command, cwd=folder / "course", env=environment)
+
+    def records():
+        return [path for path in folder.glob("*/jpserver-*.json") if path.stat().st_size]
+
     try:
-        record = wait_for(
-            lambda: next((p for p in tmp_path.glob("*/jpserver-*.json") if p.stat().st_size), None),
-            90,
-        )
-        address = f"{json.loads(record.read_bytes())['url']}lab/tree/{{}}.ipynb?reset&token={token}"
+        url = json.loads(wait_for(records, 90)[0].read_bytes())["url"]
         with playwright.sync_playwright() as driver:
-            page = driver.chromium.launch(executable_path=BROWSER).new_page(
-                viewport={"width": 1300, "height": 900}
-            )
+            browser = driver.chromium.launch(executable_path=BROWSER)
+            page = browser.new_page(viewport={"width": 1300, "height": 900})
             page.set_default_timeout(180_000)
-            yield Lab(page, tmp_path / "course", address)
+            yield Lab(page, folder / "course", f"{url}lab/tree/{{}}.ipynb?reset&token={token}")
     finally:
         server.terminate()
         server.wait(60)
@@ -95,7 +87,8 @@ def lab(tmp_path_factory):
 def test_move_a_slider_pass_a_check_and_reopen_with_a_new_kernel(lab):
     page = lab.page
     lab.open("03_ibcf_baseline")
-    solution = "d = (matrix - matrix.mean())[[i, j]].dropna(); return d[i] @ d[j] / np.linalg.norm(d, axis=0).prod()"
+    solution = "d = (matrix - matrix.mean())[[i, j]].dropna(); "
+    solution += "return d[i] @ d[j] / np.linalg.norm(d, axis=0).prod()"
     lab.replace("return ...", solution)
     lab.do("notebook:run-all-cells")
     page.get_by_text("Passed: similarity. Still to pass in this folder: density,").wait_for()

@@ -1,4 +1,4 @@
-"""A sample keeps whole histories and the user who was asked for, and is named beside its results."""
+"""A sample keeps whole histories and the user who was asked for, and its results name it."""
 
 import pandas as pd
 import pytest

@@ -1,4 +1,4 @@
-"""Users' labels stay text wherever they are written, and numbers and axes read as they are meant."""
+"""Users' labels stay text wherever they are written, and numbers and axes read as meant."""
 
 import io
 import re
