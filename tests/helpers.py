@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +10,12 @@ from textwrap import dedent
 import nbformat
 import numpy as np
 import pandas as pd
+from forked import Command
 from nbclient import NotebookClient
 
 from cpbcf_utils.method import slow
 
 ROOT = Path(__file__).parent.parent
-COMMAND = [sys.executable, "-m", "cpbcf_utils"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "CPBCF_DATA"}
 PACKAGES = ["contextrec", "cpbcf_utils", "cpbcf_command"]  # each may import those before it
 BROWSERS = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
@@ -97,8 +95,9 @@ class UserMean:
 
 
 def cpbcf(*arguments, cwd, env=ENVIRONMENT):
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    command = Command(arguments, cwd, env)
+    command.wait()
+    return command
 
 
 def run_study(folder, *arguments):

@@ -10,7 +10,7 @@ import tomllib
 import zipfile
 
 import pytest
-from helpers import ENVIRONMENT, PACKAGES, ROOT, cpbcf
+from helpers import ENVIRONMENT, PACKAGES, ROOT
 from packaging.requirements import Requirement
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
@@ -129,7 +129,8 @@ def results_of(notebook, site):
     empty.mkdir()
     environment = ENVIRONMENT | {"PYTHONPATH": str(site)}
     for arguments in ["init", "course"], ["run", "--only", notebook]:
-        done = cpbcf(*arguments, cwd=empty, env=environment)
+        command = [sys.executable, "-m", "cpbcf_utils", *arguments]
+        done = subprocess.run(command, cwd=empty, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     assert {path.name for path in empty.glob("course/*")} == NOTEBOOKS
     return {path.name for path in empty.glob("runs/*/*/seed-*/*/*")}

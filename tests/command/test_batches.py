@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from forked import Command
 from helpers import (
-    COMMAND,
     ENVIRONMENT,
     PACKAGES,
     ROOT,
@@ -74,15 +74,11 @@ class Project:
             write_notebook(path, "data = None\nseed = 0\nout = None", probe)
 
     def start(self, *arguments):
-        # A background job ignores Ctrl+C, and so would its children.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        command = [*COMMAND, "run", "--data", "mine.csv", *arguments]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes)
+        return Command(["run", "--data", "mine.csv", *arguments], self.folder, self.environment)
 
     def run(self, *arguments, status=0):
         process = self.start(*arguments)
-        text = process.communicate(timeout=300)[0]
+        text = process.wait(300)
         assert process.returncode == status and "Traceback" not in text, text
         return text
 
@@ -174,7 +170,7 @@ def test_a_dead_kernel_is_a_failure_like_any_other(project):
     (project.control / "hold-01_a").touch()
     process = project.start("--only", "01")
     psutil.Process(wait_for(project.started)[0]).kill()
-    assert "DeadKernelError" in process.communicate(timeout=60)[0] and process.returncode == 1
+    assert "DeadKernelError" in process.wait(300) and process.returncode == 1
 
 
 @posix_only
@@ -184,7 +180,7 @@ def test_the_same_command_finishes_an_interrupted_batch(project, how):
     process = project.start()
     wait_for(lambda: project.started("01") and list(project.folder.glob("runs/*/*/*/02_b")))
     process.send_signal(getattr(signal, how))
-    assert "Traceback" not in process.communicate(timeout=60)[0] and process.returncode
+    assert "Traceback" not in process.wait(300) and process.returncode
     assert project.no_kernel_is_left()
     assert not project.results() and not list(project.folder.glob("runs/*/*/*/01_a*"))
     (project.control / "hold-01_a").unlink()
@@ -228,7 +224,7 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
 def test_batches_at_once_share_work_and_leave_timing_notebooks_alone(project):
     seeds = [["0", "1"], ["0", "1"], ["2"]]
     for batch in [project.start("--jobs", "64", "--seed", *each) for each in seeds]:
-        printed, _ = batch.communicate(timeout=300)
+        printed = batch.wait(300)
         assert batch.returncode == 0, printed
     assert sorted(len(pd.read_csv(path)) for path in project.results()) == [3, 6]
 
@@ -285,13 +281,13 @@ def test_a_later_run_removes_the_scratch_folder_of_a_killed_run_and_no_other(pro
     live, killed = project.start("--only", "01"), project.start("--only", "02")
     in_use, abandoned = (Path(project.seen_by(name)["cwd"]) for name in ("01", "02"))
     killed.kill()
-    killed.communicate(timeout=60)
+    killed.wait(300)
     (project.control / "hold-02_b").unlink()
     assert abandoned.is_dir()
     project.run("--only", "02")
     assert not abandoned.parent.exists() and (in_use / "source.ipynb").is_file()
     (project.control / "hold-01_a").unlink()
-    assert "FAILED" not in live.communicate(timeout=60)[0] and live.returncode == 0
+    assert "FAILED" not in live.wait(300) and live.returncode == 0
     assert list(tmp_path.glob("tmp/cpbcf-*/*")) == [users_own]
 
 
@@ -303,7 +299,7 @@ def test_files_that_the_user_saves_or_edits_are_kept_and_never_gathered(project)
     original, forged = table.read_bytes(), table.read_bytes().replace(b",M,", b",Forged,")
     table.write_bytes(forged)  # while the batch is still running
     (project.control / "hold-06_timing").unlink()
-    process.communicate(timeout=60)
+    process.wait(300)
     batch = project.results()[0].parent
     assert pd.read_csv(batch / "results.csv")["model"].tolist() == ["M", "M"]
     made = {name: (batch / name).read_bytes() for name in ("results.csv", "index.html")}
@@ -366,7 +362,7 @@ def test_a_cluster_survives_a_killed_worker_and_ctrl_c(project, tmp_path):
         next(worker for worker in workers if worker.pid == kernel.ppid()).kill()
         wait_for(lambda: len(project.started("02")) == 2)
         process.send_signal(signal.SIGINT)
-        printed, _ = process.communicate(timeout=60)
+        printed = process.wait(300)
         assert "Traceback" not in printed and process.returncode == 130
         assert project.no_kernel_is_left()
         (project.control / "hold-02_b").unlink()
