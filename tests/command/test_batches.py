@@ -203,6 +203,11 @@ def test_a_run_is_reused_only_while_nothing_has_changed_and_is_never_destroyed(p
     first = {path: path.read_bytes() for path in files}
     assert kernels_started("--seed", "0", "1") == 1
 
+    cache = project.folder / "contextrec" / "kernels" / "__pycache__"
+    cache.mkdir(exist_ok=True)
+    (cache / "compiled.py311.nbi").write_bytes(b"\x80")  # numba's cache is not code
+    assert kernels_started() == 0
+
     append(project.folder / "mine.csv", "1,1,1,1,1,1\n")
     assert kernels_started() == 1
     notebook = project.folder / "notebooks" / "01_a.ipynb"

@@ -82,7 +82,8 @@ def test_own_models_and_varied_choices_score_as_they_do_in_python(folder):
         expected = cross_validate(models, ratings, repeats=10, split=split)
         ours = results[(results["split"] == split) & (results["protocol"] == protocol)]
         both = ours.merge(expected.query("metric != 'Fallbacks'"), on=["model", "metric"])
-        assert len(both) == 18
+        # UserMean gives every item the same score, so it has no NDCG.
+        assert both["model"].value_counts().to_dict() == {"CPBCF": 6, "Three": 6, "Mine & co": 5}
         assert both["value_x"].tolist() == pytest.approx(both["value_y"].tolist())
 
     made = next(folder.glob("runs/*/*/*/*split=rows*"))

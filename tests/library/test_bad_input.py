@@ -265,7 +265,7 @@ def test_markers_may_be_typed_as_one_list(tmp_path):
     given = parser().parse_args(
         ["run", "--data", str(tmp_path / "a.csv"), "--only", "1", "--missing", "?,unknown"]
     )
-    assert plan(given)[0].parameters["missing"] == ["?", "unknown"]
+    assert plan(given)[0].parameters["options"]["missing"] == ["?", "unknown"]
 
 
 @pytest.mark.parametrize("read", [load_ratings, choose_data])
