@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from contextrec.data.ratings import Ratings
 from contextrec.data.splits import BY_DATE, split
 from contextrec.reading.context import has_comoda_columns
+from contextrec.reading.description import describe
 from contextrec.reading.titles import TITLES
 from cpbcf_utils.notebook.data_files import STAND_IN, other_data_sets
-from cpbcf_utils.notebook.inputs import describe, open_data
+from cpbcf_utils.notebook.inputs import open_data
 from cpbcf_utils.notebook.own_models import load_models
 
 from .recipes import user_code

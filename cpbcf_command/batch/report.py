@@ -8,8 +8,9 @@ import pandas as pd
 from contextrec.data import synthetic
 from contextrec.evaluation.folds import ON_A_SAMPLE, SPLIT_LABELS
 from contextrec.evaluation.metrics import METRICS
+from contextrec.evaluation.tables import to_csv, wide
 from cpbcf_utils.locations import notebooks
-from cpbcf_utils.notebook.formats import RESULT_COLUMNS, setting_text, to_csv, wide
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS, setting_text
 
 from ..book.chapters import chapter
 from ..book.site import write_book

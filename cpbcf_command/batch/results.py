@@ -4,7 +4,8 @@ from io import BytesIO
 
 import pandas as pd
 
-from cpbcf_utils.notebook.formats import FORMULA, RESULT_COLUMNS
+from contextrec.evaluation.tables import FORMULA
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS
 
 
 def from_csv(content: bytes) -> pd.DataFrame:

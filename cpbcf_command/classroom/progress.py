@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from contextrec.errors import InputError
-from cpbcf_utils.notebook.formats import to_csv
+from contextrec.evaluation.tables import to_csv
 from cpbcf_utils.notebook.hand_ins import HandIn, originals, read_hand_in
 
 ABSENT = "not handed in"

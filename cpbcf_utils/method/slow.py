@@ -108,7 +108,7 @@ def predictions(
     deviation = ratings_of(matrix, user) - baseline
 
     # Each neighbour votes with the user's deviation on it, weighted by its similarity.
-    votes = nearest["similarity"] * nearest["neighbour"].map(deviation)
+    votes = nearest["similarity"] * nearest["neighbour"].map(deviation).astype(float)
     total_vote = votes.groupby(nearest["item"]).sum()
     total_weight = nearest["similarity"].abs().groupby(nearest["item"]).sum()
     prediction = baseline + total_vote / total_weight

@@ -6,9 +6,10 @@ study = open_study(data, k=k, seed=seed, options=options)  # checks them and loa
 report = Report("my_notebook", study, out)  # shows results, and saves them in the folder `out`
 """
 
+from contextrec.evaluation.tables import wide
+
 from .checks import check
 from .display import direction, duration, interval, listing, outcome, say, show, show_source
-from .formats import wide
 from .report import Report
 from .study import Study, open_study
 from .widgets import explore, variance_bars

@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from contextrec.data import synthetic
 from contextrec.evaluation.folds import ON_A_SAMPLE
 from contextrec.evaluation.latex import to_latex
+from contextrec.evaluation.tables import to_csv
 
 from .choices import MODEL_CHOICES
 from .display import has_row_labels, png, require_set_up, setting_up, show, show_image
-from .formats import RESULT_COLUMNS, RESULT_KEY, setting_text, to_csv
+from .formats import RESULT_COLUMNS, RESULT_KEY, setting_text
 from .plots import use_style
 from .study import Study
 

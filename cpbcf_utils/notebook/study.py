@@ -18,8 +18,10 @@ from contextrec.data.splits import BY_DATE, unseen_rows
 from contextrec.errors import Caveat, InputError, checked_seed, one_of, whole_numbers
 from contextrec.evaluation.folds import ON_A_SAMPLE
 from contextrec.evaluation.run import evaluate
+from contextrec.evaluation.sampling import whole_histories
 from contextrec.evaluation.trial import Trial
 from contextrec.models.plugin import as_model
+from contextrec.reading.description import describe, size_in_words
 
 from ..locations import notebooks
 from ..selectors import select_context
@@ -34,10 +36,9 @@ from .choices import (
 )
 from .data_files import choose_data
 from .display import say, setting_up
-from .inputs import READING_OPTIONS, describe, open_data, size_in_words
+from .inputs import READING_OPTIONS, open_data
 from .own_models import load_models
 from .parameters import as_list, check_injected_parameters
-from .sampling import whole_histories
 
 # A batch sets these environment variables for its notebooks.
 STUDY_LOG = "CPBCF_STUDY_LOG"  # a file in which each study notes what it was given

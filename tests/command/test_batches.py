@@ -25,11 +25,12 @@ from helpers import (
 )
 from joblib import cpu_count
 
+from contextrec.evaluation.tables import to_csv
 from cpbcf_command.batch import store
 from cpbcf_command.batch.report import report
 from cpbcf_command.batch.runner import run_batch
 from cpbcf_command.batch.task import Outcome, Task, digest
-from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY, to_csv
+from cpbcf_utils.notebook.formats import RESULT_COLUMNS, RESULT_KEY
 
 NAMES = ["=SUM(A1)", "+ context", "'quoted", "'=x", "'-5", "007", "1.50", "TRUE", "NA", "é, {x}"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

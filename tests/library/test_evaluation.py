@@ -169,9 +169,9 @@ def test_splits_by_time_and_by_each_users_last_rating(seed):
 
 
 def test_the_first_folds_compiling_is_not_a_models_time():
-    run = evaluate({"Mean": Mean()}, load_ratings(random_table(0))).runs["Mean"]
-    run.fold_seconds[0] += 1000
-    assert run.seconds < max(run.fold_seconds[1:]) + 1e-9
+    trial = evaluate({"Mean": Mean()}, load_ratings(random_table(0)))
+    trial.runs["Mean"].fold_seconds[:] = [1000, 1, 2, 3, 4]
+    assert trial.seconds().to_dict() == {"Mean": 3}
 
 
 def test_intervals_cover_and_detect_as_stated_when_a_few_users_hold_most_rows():

@@ -10,10 +10,10 @@ import pytest
 from helpers import ROOT
 from tables import load, with_columns
 
+from contextrec.reading.description import describe
 from cpbcf_command.batch.plan import plan
 from cpbcf_command.command import main, parser
 from cpbcf_utils import InputError, load_ratings
-from cpbcf_utils.notebook.inputs import describe
 
 
 def test_roles():

@@ -11,6 +11,7 @@ from contextrec.data.synthetic import planted
 from contextrec.evaluation import controls
 from cpbcf_utils import CPBCF, InputError, load_ratings, select_context, selectors
 from cpbcf_utils.method import slow
+from cpbcf_utils.method.controls import RandomSlices
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -141,7 +142,7 @@ def test_controls_change_what_they_should_and_nothing_else():
     assert (shuffled.codes != ratings.codes).mean() > 0.3
     pd.testing.assert_frame_equal(select_context(shuffled), select_context(ratings))
     for (_, users, real), (_, _, drawn) in zip(
-        CPBCF().fit(ratings).slices(), controls.RandomSlices().fit(ratings).slices()
+        CPBCF().fit(ratings).slices(), RandomSlices().fit(ratings).slices()
     ):
         assert real.sum() == drawn.sum() and (real != drawn).any()
         assert all(

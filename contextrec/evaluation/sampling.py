@@ -1,13 +1,13 @@
-"""Fewer users, for the few sections that cannot work on all the rows."""
+"""Fewer users, for an algorithm that cannot work on all the rows."""
 
 from typing import Any
 
 import numpy as np
 
-from contextrec.data.checks import LEAST_PAIRS
-from contextrec.data.labels import positions
-from contextrec.data.ratings import Ratings
-from contextrec.evaluation.intervals import LEAST_USERS
+from ..data.checks import LEAST_PAIRS
+from ..data.labels import positions
+from ..data.ratings import Ratings
+from .intervals import LEAST_USERS
 
 
 def whole_histories(
