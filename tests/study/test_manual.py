@@ -65,9 +65,7 @@ def test_the_first_model_has_the_errors_of_each_users_mean(manual, filtered):
 
 def test_the_regressor_has_the_errors_of_ridges_closed_form(manual):
     columns = ["user", "item", *TRAIN.before_viewing().context]
-    seen, asked = (
-        pd.get_dummies(rows.frame[columns].astype(str), dummy_na=True) for rows in (TRAIN, TEST)
-    )
+    seen, asked = (pd.get_dummies(rows.frame[columns].map(str)) for rows in (TRAIN, TEST))
     asked = asked.reindex(columns=seen.columns, fill_value=False).to_numpy(float)
     seen, ratings = seen.to_numpy(float), TRAIN.frame["rating"].to_numpy(float)
     centre = seen.mean(axis=0)

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from matplotlib import font_manager
 
-from cpbcf_utils.notebook import display, formats, plots
+from contextrec.evaluation.tables import to_csv
+from cpbcf_utils.notebook import display, plots
 
 
 def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():
@@ -18,7 +19,7 @@ def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():
         {"=name": ["=1+1", "+x", "-y", "@z", "plain", -3], "value": [-0.5, 0, -1e-17, 1, 2, 3]}
     )
     table["kind"] = pd.Categorical(["=café"] * 6)
-    back = pd.read_csv(io.BytesIO(formats.to_csv(table)), dtype=str)
+    back = pd.read_csv(io.BytesIO(to_csv(table)), dtype=str)
     assert back["'=name"].tolist() == ["'=1+1", "'+x", "'-y", "'@z", "plain", "-3"]
     assert back["value"].tolist() == ["-0.5", "0", "0", "1", "2", "3"]
     assert set(back["kind"]) == {"'=café"}
@@ -26,7 +27,7 @@ def test_csv_cells_cannot_become_formulas_and_numbers_stay_numbers():
 
 def test_a_negative_number_among_words_stays_a_number():
     table = pd.DataFrame({"paper": ["no figure", "-0.260", "-2+3", "-007"]})
-    assert formats.to_csv(table).decode().split("\n")[1:-1] == [
+    assert to_csv(table).decode().split("\n")[1:-1] == [
         "no figure",
         "-0.260",
         "'-2+3",
