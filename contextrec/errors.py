@@ -1,5 +1,6 @@
 """The one error that users are meant to see, and the checks of arguments that raise it."""
 
+import re
 from collections.abc import Iterable
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -16,6 +17,10 @@ class InputError(ValueError):
     def _render_traceback_(self) -> list[str]:
         """Return the lines that an interactive shell may show in place of a traceback."""
         return [f"InputError: {self}"]
+
+
+# A list of names that a message offers for pasting, such as `context`=['mood','day'].
+OFFERED_LIST = re.compile(r"""`(\w+)`=(\[(?:'[^']*'|"[^"]*"|,)*\])""")
 
 
 class Caveat(UserWarning):

@@ -1,11 +1,14 @@
 """The command line. It imports nothing heavy until the arguments have been checked."""
 
+import ast
 import io
+import re
+import shlex
 import signal
 import sys
 from argparse import Namespace
 
-from contextrec.errors import InputError
+from contextrec.errors import OFFERED_LIST, InputError
 
 from .arguments import parser
 
@@ -58,8 +61,14 @@ def _progress(given: Namespace) -> int:
     return 0
 
 
+def _as_arguments(offered: re.Match[str]) -> str:
+    names = ast.literal_eval(offered[2])
+    return f"`{offered[1]}` {shlex.join(names or [''])}"
+
+
 def _with_flags(message: str, given: Namespace) -> str:
     """Where a message names an option as `user_column`, write --user-column."""
+    message = OFFERED_LIST.sub(_as_arguments, message)
     for name in vars(given):
         flag = "--" + name.replace("_", "-")
         message = message.replace(f"`{name}`", flag)

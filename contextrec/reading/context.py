@@ -35,7 +35,6 @@ def has_comoda_columns(names: Iterable[Any]) -> bool:
 
 def _question(suspects: dict[str, str], harmless: list[str]) -> InputError:
     findings = ", and ".join(f"column {name!r} {finding}" for name, finding in suspects.items())
-    # With no spaces between the names, each list can be pasted into a shell as well.
     without = ",".join(map(repr, harmless))
     including = ",".join(map(repr, [*harmless, *suspects]))
     return InputError(

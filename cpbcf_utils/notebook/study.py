@@ -15,7 +15,7 @@ from contextrec.data import comoda
 from contextrec.data.labels import positions
 from contextrec.data.ratings import Ratings
 from contextrec.data.splits import BY_DATE, unseen_rows
-from contextrec.errors import Caveat, InputError, checked_seed, one_of, whole_numbers
+from contextrec.errors import OFFERED_LIST, Caveat, InputError, checked_seed, one_of, whole_numbers
 from contextrec.evaluation.folds import ON_A_SAMPLE
 from contextrec.evaluation.run import evaluate
 from contextrec.evaluation.sampling import whole_histories
@@ -235,7 +235,7 @@ def open_study(
         seed = checked_seed(seed)
         path = choose_data(data)
         own_models = _own_models(options["models_file"]) if "models_file" in options else {}
-        ratings, test = open_data(path, options.get("test"), _only(options, READING_OPTIONS))
+        ratings, test = _read(path, options)
         _check_user(user, ratings)
         description = describe(ratings, test)
         given = _only(options, DEFAULTS)
@@ -259,6 +259,13 @@ def open_study(
     warnings.simplefilter("ignore", Caveat)  # a notebook says these in its own sentences
     _introduce(study, test)
     return study
+
+
+def _read(path: Path | None, options: dict[str, Any]) -> tuple[Ratings, Ratings | None]:
+    try:
+        return open_data(path, options.get("test"), _only(options, READING_OPTIONS))
+    except InputError as error:  # a line that it offers must work in the parameters cell
+        raise InputError(OFFERED_LIST.sub(r'options = {"\1": \2}', str(error))) from None
 
 
 def _only(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
