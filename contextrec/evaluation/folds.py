@@ -35,6 +35,7 @@ class Design:
     folds: Iterator[Fold]
     repeats: int
     protocol: str  # a label, such as "held-out"
+    fold_count: int | None = None  # None for a single split
     set_aside: int = 0  # rows of a test set that are not scored, because training has them
 
 
@@ -54,7 +55,8 @@ def plan_folds(
     if test is None and split not in BY_DATE:
         count = FOLDS if folds is None else folds
         assignments = list(assign_folds(ratings, seed, split, repeats, count))
-        design = Design(ratings, _each_fold(ratings, assignments), repeats, "held-out" + label)
+        each_fold = _each_fold(ratings, assignments)
+        design = Design(ratings, each_fold, repeats, "held-out" + label, count)
     elif whole_number("repeats", repeats) > 1 or folds is not None:
         cause = "a test set" if test is not None else f"a split by {split!r}"
         message = f"folds and repeats are for random folds, and {cause} has none. Leave them out."

@@ -92,9 +92,11 @@ class ListScorer:
         for length in self.lengths:
             metrics += [f"{metric}@{length}" for metric in LIST_METRICS]
         for run in runs:
-            tied = [fold.all_tied for fold in run.user_lists + run.request_lists]
-            # A model that scores all items alike would get Popularity's lists from the tie-break.
-            if not tied or not all(tied):
+            folds = run.user_lists + run.request_lists
+            tied = sum(fold.tied for fold in folds)
+            requests = sum(len(fold.user) for fold in folds)
+            # Where a model scores all items alike, the tie-break gives it Popularity's list.
+            if tied <= requests / 2:
                 run.metrics += metrics
         if self.counts.already_rated:
             rows = f"{self.counts.already_rated:,} relevant test rows are set aside for lists"
@@ -119,5 +121,5 @@ def _judge(fitted: Model, requests: Ratings, asked: Questions, n: int, ks: np.nd
     nearest_answer = asked.answers[np.searchsorted(asked.answers[:-1], entries)]
     hit = (nearest_answer == entries) & (lists.item >= 0)
     catalogue = len(fitted.train.items)
-    all_tied = bool(lists.all_tied.all())
-    return Judged(asked.user, asked.relevant, lists.item, hit, catalogue, all_tied)
+    tied = int(lists.all_tied.all(axis=0).sum())
+    return Judged(asked.user, asked.relevant, lists.item, hit, catalogue, tied)

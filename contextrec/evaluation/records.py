@@ -21,7 +21,7 @@ class Judged(NamedTuple):
     item: np.ndarray
     hit: np.ndarray
     catalogue: int  # the number of items in training
-    all_tied: bool  # the model gave every item the same score, for every request
+    tied: int  # for how many requests the model gave every item the same score
 
 
 @dataclass(eq=False)
@@ -29,7 +29,6 @@ class Run:
     """One model's held-out results. `prediction` and `source` are k × repeat × row."""
 
     abilities: Abilities
-    settings: dict[str, Any]  # the arguments of the model that ran
     ks: list[int | None]
     metrics: list[str]
     prediction: np.ndarray
@@ -61,19 +60,14 @@ def empty_runs(models: dict[str, Model], k: Any, design: Design) -> dict[str, Ru
     abilities = {name: model.abilities() for name, model in models.items()}
     asked = None if k is None else _checked_ks(k, abilities)
     runs = {}
-    for name, model in models.items():
-        able = abilities[name]
+    for name, able in abilities.items():
         ks: list[int | None] = [*asked] if asked and able.k else [able.k]
         metrics = [*ERRORS, *DECISIONS] if able.rates else []
         if able.rates and len(able.sources) > 1:
             metrics.append("Fallbacks")
-        settings = {}
-        for setting, value in model.get_params().items():
-            if isinstance(value, str | int | float):
-                settings[setting.removeprefix("base__")] = value
         prediction = np.full((len(ks), design.repeats, len(design.scored)), np.nan)
         source = np.zeros(prediction.shape, np.int8)
-        runs[name] = Run(able, settings, ks, metrics, prediction, source)
+        runs[name] = Run(able, ks, metrics, prediction, source)
     return runs
 
 

@@ -62,7 +62,7 @@ def evaluate(
             runs[name].add_predictions(fold, fitted, started)
             list_scorer.add_lists(runs[name], fitted)
 
-    return Trial(design, runs, seed, list_scorer.finish(runs.values()))
+    return Trial(design, runs, seed, split, list_scorer.finish(runs.values()))
 
 
 def cross_validate(

@@ -31,7 +31,9 @@ class Trial:
         already_rated: The relevant test rows that lists were not scored on, for the same reason.
     """
 
-    def __init__(self, design: Design, runs: dict[str, Run], seed: int, counts: ListCounts) -> None:
+    def __init__(
+        self, design: Design, runs: dict[str, Run], seed: int, split: str, counts: ListCounts
+    ) -> None:
         self.test = design.scored
         self.repeats = design.repeats
         self.protocol = design.protocol
@@ -40,6 +42,7 @@ class Trial:
         self.runs = runs
         self.seed = seed
         self._counts = counts
+        self._design = {"seed": seed, "split": split, "folds": design.fold_count}
 
     def __repr__(self) -> str:
         models = ", ".join(map(str, self.runs))
@@ -147,10 +150,10 @@ class Trial:
             prediction = rows["prediction"].to_numpy(float).reshape(shape)
             if not np.isfinite(prediction).all():
                 raise InputError(f"Some of the predictions of {name} are missing.")
-            settings = self.runs[name].settings if name in self.runs else {}
+            settings = self.runs[name].abilities.settings if name in self.runs else {}
             source = np.zeros(shape, np.int8)
             metrics = [*ERRORS, *DECISIONS]
-            trial.runs[name] = Run(Abilities(), settings, ks, metrics, prediction, source)
+            trial.runs[name] = Run(Abilities(settings=settings), ks, metrics, prediction, source)
         return trial
 
     def seconds(self) -> pd.Series:
@@ -204,5 +207,6 @@ class Trial:
         table = pd.DataFrame(columns)
         table.attrs["protocol"] = self.protocol
         table.attrs["relevant"] = self.test.source.relevant
-        table.attrs["settings"] = {name: self.runs[name].settings for name in names}
+        table.attrs["design"] = self._design
+        table.attrs["settings"] = {name: self.runs[name].abilities.settings for name in names}
         return table

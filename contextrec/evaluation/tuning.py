@@ -49,7 +49,11 @@ class Tuned(AtOwnK):
         of_each = [candidate.abilities() for _, candidate in self._candidates()]
         most_sources = max(of_each, key=lambda abilities: len(abilities.sources))
         context = max(abilities.context for abilities in of_each)
-        return most_sources._replace(context=context, k=None, k_is_given=False)
+        settings = {}
+        for name, value in most_sources.settings.items():
+            is_fixed = all(abilities.settings.get(name) == value for abilities in of_each)
+            settings[name] = value if is_fixed else "tuned"
+        return most_sources._replace(context=context, k=None, k_is_given=False, settings=settings)
 
     @property
     def best(self) -> Any:

@@ -1,8 +1,9 @@
 """The kinds of answer that a model gives, in the form in which the library passes them around."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ class Abilities(NamedTuple):
     context: Context = Context.NONE
     k: int | None = None  # its number of neighbours, if it has any
     k_is_given: bool = False  # as opposed to a default, which an evaluation may replace
+    settings: Mapping[str, Any] = {}  # its neighbour options and fallback, to label results with
 
     @property
     def ks(self) -> np.ndarray:

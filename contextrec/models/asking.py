@@ -30,6 +30,9 @@ def ask_for_predictions(
     for_ranking: bool = False,
 ) -> Predictions:
     """Call `model.predict` once for each k. Its predictions serve for ranking too."""
+    if for_ranking and abilities.settings.get("ranking") == "shrunk":
+        cause = f"{name} has a predict of its own, which also makes its lists"
+        raise InputError(f'{cause}, so ranking="shrunk" would have no effect. Leave it out.')
     predictions = np.empty((len(ks), len(test)))
     if not len(test):
         return Predictions.of(predictions)
@@ -71,7 +74,7 @@ def _in_row_order(answer: Any, test: Ratings, name: str) -> Any:
     if not isinstance(answer, pd.Series | pd.DataFrame) or len(answer) != len(test):
         return answer
     rows = answer.index.get_level_values(-1)  # groupby puts its keys in front
-    counts_rows = rows.name is None and rows.dtype.kind in "iu"
+    counts_rows = rows.dtype.kind in "iu" and (rows.name is None or rows.name not in test.frame)
     if counts_rows and np.array_equal(np.sort(rows), np.arange(len(test))):
         return answer.iloc[rows.argsort()]
     for column in {"user", "item"}.intersection(answer.index.names):

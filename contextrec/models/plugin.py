@@ -72,7 +72,9 @@ class Plugin(Model):
         abilities = self.abilities()
         if not abilities.sources:
             raise InputError(f"{self.name} has no method predict(test), which is needed here.")
-        return ask_for_predictions(self.model, self.name, abilities, self.train, test, ks)
+        return ask_for_predictions(
+            self.model, self.name, abilities, self.train, test, ks, for_ranking
+        )
 
     def _top(self, requests: Ratings, n: int, ks: np.ndarray) -> Lists:
         if not _has_own(self.model, "recommend"):
@@ -87,4 +89,4 @@ def _plain_abilities(model: Any) -> Abilities:
         return Abilities()
     argument = signature(type(model)).parameters.get("k")
     is_given = argument is not None and model.k not in (None, argument.default)
-    return Abilities(k=model.k or DEFAULT_K, k_is_given=is_given)
+    return Abilities(k=model.k or DEFAULT_K, k_is_given=is_given, settings={"k": model.k})

@@ -33,7 +33,6 @@ ALLOWED = {
     "variance": SELECTION["variance"],
     "ranking": ["prediction", "shrunk"],
 }
-MODEL_CHOICES = [*NEIGHBOURS, "ranking", "fallback"]  # these are arguments of our models too
 
 DATA_OPTIONS = [*READING_OPTIONS, "test"]  # every notebook takes these
 LIST_OPTIONS = ("context", "missing")

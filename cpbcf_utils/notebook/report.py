@@ -1,6 +1,7 @@
 """A notebook's tables, figures and scores, which are always shown and may be saved too."""
 
 import warnings
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from contextrec.evaluation.folds import ON_A_SAMPLE
 from contextrec.evaluation.latex import to_latex
 from contextrec.evaluation.tables import to_csv
 
-from .choices import MODEL_CHOICES
 from .display import has_row_labels, png, require_set_up, setting_up, show, show_image
 from .formats import RESULT_COLUMNS, RESULT_KEY, setting_text
 from .plots import use_style
@@ -99,19 +99,27 @@ class Report:
             flat = flat.assign(data=self._caveat)
         (self.out / f"{name}.csv").write_bytes(to_csv(flat))
 
-    def record(self, scores: pd.DataFrame, protocol: str = "{}") -> None:
+    def record(self, scores: pd.DataFrame, protocol: str = "{}", **settings: Any) -> None:
         """Add `scores` to the results that `cpbcf run` gathers.
 
         Their columns are model, k, metric, value and any low and high. `protocol` says how they
         were measured. In it, {} stands for the label that they came with, such as "held-out".
+        `settings` are those that differ from the study's, for rows whose model has been renamed.
         """
         require_set_up()
-        rows = scores.assign(data=self.study.name, seed=self.study.seed, notebook=self.notebook)
+        design = scores.attrs.get("design", {})
+        seed = design.get("seed", self.study.seed)
+        rows = scores.assign(data=self.study.name, seed=seed, notebook=self.notebook)
         rows["protocol"] = self._protocol(scores, protocol)
         rows = rows.reindex(columns=RESULT_COLUMNS).astype({"k": "Int64"})
         rows["relevant"] = scores.attrs.get("relevant", self.study.ratings.source.relevant)
-        for name in self.study.settings:
-            rows[name] = [self._setting(name, model, scores) for model in rows["model"]]
+        of_models = scores.attrs.get("settings", {})
+        used = [{**design, **of_models.get(model, {}), **settings} for model in rows["model"]]
+        own_k = [each["k"] if isinstance(each.get("k"), Integral) else None for each in used]
+        rows["k"] = rows["k"].array.fillna(pd.array(own_k, "Int64"))
+        for name, asked in self.study.settings.items():
+            values = [asked if each.get(name) is None else each[name] for each in used]
+            rows[name] = list(map(setting_text, values))
         self._results.append(rows)
         results = pd.concat(self._results, ignore_index=True)
         results = results.drop_duplicates(RESULT_KEY, keep="last")
@@ -123,12 +131,3 @@ class Report:
         label = scores.attrs.get("protocol", usual)
         protocol = pattern.replace("{}", label, 1)
         return protocol + ON_A_SAMPLE if self.study.on_a_sample else protocol
-
-    def _setting(self, name: str, model: str, scores: pd.DataFrame) -> str:
-        """Return the value of a setting that this model used: its own, or else the study's."""
-        value = self.study.settings[name]
-        # Only some names mean the same to a model: Splitting's `split` is no protocol.
-        if name in MODEL_CHOICES:
-            own_settings = scores.attrs.get("settings", {}).get(model, {})
-            value = own_settings.get(name, value)
-        return setting_text(value)

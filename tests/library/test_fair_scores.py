@@ -54,6 +54,7 @@ class Rearranged(UserMean):
         lambda answer, user: answer.groupby(user).apply(lambda part: part),
         lambda answer, user: answer[::-1].to_frame("prediction"),
         lambda answer, user: answer.set_axis(user),
+        lambda answer, user: answer.rename_axis("row").sort_values(),
     ],
 )
 def test_predictions_are_aligned_by_their_index(rearrange):
@@ -194,3 +195,22 @@ def test_a_sample_scores_fewer_rows_with_the_very_predictions_of_a_full_run(samp
     full, part = (evaluate({"IBCF": IBCF()}, RATINGS, sample=size) for size in (None, sample))
     assert sample <= len(part.test) < sample + 20 and part.protocol == "held-out, on a sample"
     assert len(predictions(part).merge(predictions(full))) == len(predictions(part))
+
+
+def test_a_fallback_for_a_few_new_users_earns_a_tied_model_no_list_score():
+    class WithFallback(UserMean):
+        def predict(self, test):
+            return test.frame["user"].map(self.means).fillna(test.frame["item"] / 20)
+
+    newcomer = pd.DataFrame({"user": [999], "item": 1, "rating": 5})
+    ratings = load_ratings(pd.concat([TABLE[["user", "item", "rating"]], newcomer]))
+    assert values(WithFallback(), ratings).keys() == values(UserMean(), ratings).keys()
+
+
+def test_a_ranking_that_a_subclasss_predict_would_undo_is_refused():
+    class Same(IBCF):
+        def predict(self, test, k=None):
+            return super().predict(test, k)
+
+    with pytest.raises(InputError, match="would have no effect"):
+        values(Same(ranking="shrunk"))

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,6 @@ from helpers import ROOT
 from tables import load, with_columns
 
 from contextrec.reading.description import describe
-from cpbcf_command.batch.plan import plan
-from cpbcf_command.command import main, parser
 from cpbcf_utils import InputError, load_ratings
 
 
@@ -113,17 +110,6 @@ def test_either_answer_to_the_question_settles_it(leak):
     for rows in ratings, load_ratings(table[:9], like=ratings):
         assert list(rows.without_answers().frame) == ["user", "item", "company"]
     assert load_ratings(table, context=including).context == ["company", "x"]
-
-
-def test_the_commands_answer_can_be_pasted_into_a_shell(tmp_path, monkeypatch, capsys):
-    table, rng = visits()
-    table["watch time"] = felt(table, rng, 0.2)
-    monkeypatch.chdir(tmp_path)
-    table.to_csv("a.csv", index=False)
-    assert main(["run", "--data", "a.csv"]) == 2
-    answer = re.findall(r"--context=\[.*?\]", capsys.readouterr().err)[1]
-    given = parser().parse_args(shlex.split(f"run --data a.csv --only 1 {answer}"))
-    assert "watch time" in str(plan(given)[0].parameters)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -36,7 +36,8 @@ class SliceModel(Wrapper):
         sources = [name.replace("overall", "slice") for name in abilities.sources]
         if sources and self.fallback == self.fallbacks[1] and self.fallback not in sources:
             sources.append(self.fallback)
-        return abilities._replace(sources=tuple(sources))
+        settings = {**abilities.settings, "fallback": self.fallback}
+        return abilities._replace(sources=tuple(sources), settings=settings)
 
     def explain(self, user: Any, item: Any, context: dict[str, Any] | None = None) -> pd.DataFrame:
         """The base's own explanation, on the slice that answers this user."""

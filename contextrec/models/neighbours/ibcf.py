@@ -36,8 +36,11 @@ class NeighbourOptions:
     neighbours_from: str = "rated"
     ranking: str = "prediction"
 
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in OPTION_NAMES}
+
     def _base(self) -> "IBCF":
-        return IBCF(**{name: getattr(self, name) for name in OPTION_NAMES})
+        return IBCF(**self._settings())
 
 
 OPTION_NAMES = [option.name for option in fields(NeighbourOptions)]
@@ -77,7 +80,7 @@ class IBCF(NeighbourOptions, Model):
         one_of("neighbours_from", self.neighbours_from, ["rated", "all"])
         one_of("ranking", self.ranking, DAMPING)
         sources = ("neighbours", "item mean", "overall mean")
-        return Abilities(sources, k=k, k_is_given=self.k is not None)
+        return Abilities(sources, k=k, k_is_given=self.k is not None, settings=self._settings())
 
     def similar(self, item: Any) -> pd.DataFrame:
         """An item's candidate neighbours, nearest first."""
