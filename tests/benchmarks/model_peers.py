@@ -14,7 +14,9 @@ from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from contextrec.evaluation.controls import shuffled_within_users
+from contextrec.models.answers import Context
 from contextrec.models.lists.ranker import Ranker, count_matrix, item_features
+from contextrec.models.requests import user_and_item
 from cpbcf_utils import (
     EASE,
     ContextModel,
@@ -51,10 +53,11 @@ class MyFM:
 class LightFM(Ranker):
     """WARP. Its lists come from one matrix product, far faster than the library's `predict`."""
 
-    situated = True
-
     def __init__(self, extras, components, epochs):
         self.extras, self.components, self.epochs = extras, components, epochs
+
+    def abilities(self):
+        return super().abilities()._replace(context=Context.BEFORE_CHOOSING)
 
     def askers(self, rows):
         rows = rows.before_choosing() if self.extras == "context" else rows.with_context([])
@@ -62,9 +65,9 @@ class LightFM(Ranker):
             len(self.train.user_ids) + 1,
             *(len(attribute.labels) + 1 for attribute in rows.attributes),
         ]
-        columns = (
-            np.vstack([self._known(rows)[0], rows.codes + 1]) + np.cumsum([0, *sizes[:-1]])[:, None]
-        )
+        user, _ = user_and_item(rows, self.train)
+        first_column = np.cumsum([0, *sizes[:-1]])
+        columns = np.vstack([user, rows.codes + 1]) + first_column[:, None]
         matrix = count_matrix(
             np.tile(np.arange(len(rows)), len(sizes)), columns.ravel(), (len(rows), sum(sizes))
         )
