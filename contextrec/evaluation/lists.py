@@ -99,10 +99,13 @@ class ListScorer:
             if tied <= requests / 2:
                 run.metrics += metrics
         if self.counts.already_rated:
-            rows = f"{self.counts.already_rated:,} relevant test rows are set aside for lists"
-            cause = "the user has rated the item in training, and no list may hold it"
-            warnings.warn(f"{rows}, since {cause}.", Caveat, stacklevel=3)
+            warnings.warn(already_rated_note(self.counts.already_rated), Caveat, stacklevel=3)
         return self.counts
+
+
+def already_rated_note(rows: int) -> str:
+    cause = "the user has rated the item in training, and no list may hold it"
+    return f"{rows:,} relevant test rows are set aside for lists, since {cause}."
 
 
 def _questions(liked: Ratings, situations: Ratings, user: np.ndarray) -> Questions:

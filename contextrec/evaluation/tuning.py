@@ -16,9 +16,10 @@ from ..models.plugin import Plugin, as_model
 from ..models.wrapper import AtOwnK
 from .candidates import with_settings
 from .list_metrics import AT_N
+from .metrics import ERRORS
 from .run import evaluate
 
-LOWER_IS_BETTER = ("mae", "rmse", "fallbacks")
+LOWER_IS_BETTER = [metric.casefold() for metric in (*ERRORS, "Fallbacks")]
 
 
 @dataclass(eq=False, repr=False)

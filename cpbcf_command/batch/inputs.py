@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from contextrec.reading.description import describe
 from contextrec.reading.titles import TITLES
 from cpbcf_utils.notebook.data_files import STAND_IN, other_data_sets
 from cpbcf_utils.notebook.inputs import open_data
-from cpbcf_utils.notebook.own_models import load_models
+from cpbcf_utils.notebook.own_models import load_models_in_their_folder
 
 from .recipes import user_code
 from .task import UserCode
@@ -95,9 +94,7 @@ def other_files(main: Path | None) -> dict[str, bytes]:
 def own_models(file: Path) -> UserCode:
     """Check that the --models file runs, and return it with the modules that it imports."""
     path = file.expanduser().absolute()
-    folder = path.parent if path.is_file() else Path()
-    with chdir(folder):  # as it will be in the notebooks
-        load_models(path)
+    load_models_in_their_folder(path)
     content = path.read_bytes()
     code = user_code(path.parent, [content.decode("utf-8-sig", "replace")])
     code.modules[path.name] = content

@@ -19,7 +19,7 @@ def select_context(ratings: Ratings) -> pd.DataFrame:
     picks = lowest(ratings, variance)
     least = np.fmin.reduce(variance, initial=np.nan)
     is_picked = np.arange(len(variance))[:, None] == picks.attribute
-    users = np.unique(ratings.user)
+    users = np.flatnonzero(np.bincount(ratings.user))
     table = as_table(ratings, picks)
     table["variance"] = least[users]
     table["known"] = known.sum(axis=0, where=is_picked)[users]

@@ -5,7 +5,9 @@ from typing import Any
 from contextrec.data.ratings import Ratings
 from contextrec.data.splits import FOLDS, SPLITS
 from contextrec.errors import InputError, one_of, true_or_false, whole_number
+from contextrec.models.neighbours.ibcf import DAMPING
 
+from ..method.cpbcf import CPBCF
 from ..published.readings import ENGINE, SELECTION, selection
 from ..selectors import select_context
 from .inputs import READING_OPTIONS
@@ -27,11 +29,11 @@ ALLOWED = {
     "repeated": ["averaged", "last"],
     "means": ENGINE["means"],
     "neighbours_from": ENGINE["neighbours_from"],
-    "fallback": ["slice mean", "IBCF"],
+    "fallback": CPBCF.fallbacks,
     "tie": SELECTION["tie"],
     "minus_one": SELECTION["missing"],
     "variance": SELECTION["variance"],
-    "ranking": ["prediction", "shrunk"],
+    "ranking": list(DAMPING),
 }
 
 DATA_OPTIONS = [*READING_OPTIONS, "test"]  # every notebook takes these

@@ -5,7 +5,7 @@ import multiprocessing
 import runpy
 import sys
 import sysconfig
-from contextlib import suppress
+from contextlib import chdir, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,13 @@ def load_models(file: str | Path) -> dict[str, Any]:
         example = 'MODELS = {"Mine": Mine()}'
         raise InputError(f"{file} must define a dictionary of named models, such as {example}.")
     return {name: keeping_its_k(as_model(model, name)) for name, model in models.items()}
+
+
+def load_models_in_their_folder(file: str | Path) -> dict[str, Any]:
+    """As a batch loads them, so that the file finds its neighbours by a relative path."""
+    path = Path(file).expanduser().absolute()
+    with chdir(path.parent if path.is_file() else Path()):
+        return load_models(path)
 
 
 def _imported(path: Path) -> dict[str, Any]:

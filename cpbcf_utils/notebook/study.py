@@ -4,7 +4,6 @@ import json
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from contextrec.data.ratings import Ratings
 from contextrec.data.splits import BY_DATE, unseen_rows
 from contextrec.errors import OFFERED_LIST, Caveat, InputError, checked_seed, one_of, whole_numbers
 from contextrec.evaluation.folds import ON_A_SAMPLE
+from contextrec.evaluation.lists import already_rated_note
 from contextrec.evaluation.run import evaluate
 from contextrec.evaluation.sampling import whole_histories
 from contextrec.evaluation.trial import Trial
@@ -37,7 +37,7 @@ from .choices import (
 from .data_files import choose_data
 from .display import say, setting_up
 from .inputs import READING_OPTIONS, open_data
-from .own_models import load_models
+from .own_models import load_models, load_models_in_their_folder
 from .parameters import as_list, check_injected_parameters
 
 # A batch sets these environment variables for its notebooks.
@@ -192,9 +192,7 @@ class Study:
         if not isinstance(lists, bool) and 0 < lists < users:
             self._note(f"Lists are scored for {lists:,} of the users of {trial.test.source.name}.")
         if trial.already_rated:
-            set_aside = f"{trial.already_rated:,} relevant test rows are set aside for lists"
-            cause = "the user has rated the item in training, and no list may hold it"
-            say(f"{set_aside}, since {cause}.")
+            say(already_rated_note(trial.already_rated))
 
     def splits(self, trial: Trial) -> str:
         """Say what a `trial` was scored on, as in "10 random splits into five folds"."""
@@ -299,11 +297,9 @@ def _check_user(user: Any, ratings: Ratings) -> None:
 
 def _own_models(file: Any) -> dict[str, Any]:
     path = Path(str(file)).expanduser().absolute()
-    # In a batch, someone's own notebook works in an empty folder, far from the model's files.
-    in_a_batch = STUDY_LOG in os.environ
-    folder = path.parent if in_a_batch and path.is_file() else Path()
-    with chdir(folder):
-        return load_models(path)
+    if STUDY_LOG in os.environ:  # in a batch, someone's own notebook works in an empty folder
+        return load_models_in_their_folder(path)
+    return load_models(path)
 
 
 def _rows_to_score(test: Ratings, train: Ratings, choices: dict[str, Any]) -> Ratings:
